@@ -1,0 +1,1 @@
+"""Pure mathematics of gaze. Never imports `tracker`."""

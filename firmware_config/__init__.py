@@ -1,0 +1,1 @@
+"""Descriptions of rigs and their hardware. Never imports `tracker`."""

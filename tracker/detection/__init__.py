@@ -1,0 +1,1 @@
+"""Frame in, pupil out: histogram gate, Hough transform, pattern set and ellipse fit."""

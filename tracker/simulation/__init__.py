@@ -1,0 +1,1 @@
+"""A rendered subject whose truth is known."""

@@ -1,0 +1,1 @@
+"""Trains the pupil verifier on rendered eyes."""

@@ -1,0 +1,67 @@
+"""Rendered frames with their truth, spoiled as real cameras spoil them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from tracker.arrays import Bytes
+from tracker.simulation import degrade, population
+from tracker.simulation.population import log_uniform
+from tracker.simulation.render import EyeRenderer, Truth
+
+FRAME_SIZES = ((160, 128), (208, 156), (256, 192))
+POSES_PER_EYE = 4
+BRIGHT_SHARE = 0.1
+
+
+class Scene(NamedTuple):
+    image: Bytes
+    truth: Truth
+    clear: Bytes
+    bright: bool
+
+
+def scenes(seed: int) -> Iterator[Scene]:
+    rng = np.random.default_rng(seed)
+    while True:
+        bright = rng.random() < BRIGHT_SHARE
+        eye = EyeRenderer(
+            population.random_anatomy(rng),
+            population.random_appearance(rng, bright),
+            population.random_camera(rng, *FRAME_SIZES[rng.integers(len(FRAME_SIZES))]),
+        )
+        for _ in range(POSES_PER_EYE):
+            pose = population.random_pose(rng)
+            lids = rng.random()
+            if lids < 0.15:
+                pose = pose._replace(upper_lid_mm=pose.lower_lid_mm + rng.uniform(-1, 2.5))
+            elif lids < 0.6:
+                pupil_height = 0.2 * pose.y_deg + 0.04 * eye.camera.elevation_deg
+                upper = pupil_height + pose.pupil_mm * rng.uniform(-0.45, 0.6)
+                pose = pose._replace(upper_lid_mm=upper)
+            if lids < 0.6 and rng.random() < 0.4:
+                pose = pose._replace(lower_lid_mm=pose.lower_lid_mm + rng.uniform(0, 2))
+            truth = eye.truth(pose)
+            image = _spoil(eye.render(pose), rng, eye.camera.px_per_mm, truth)
+            yield Scene(image, truth, eye.clear(pose), bright)
+
+
+def _spoil(image: Bytes, rng: np.random.Generator, px_per_mm: float, truth: Truth) -> Bytes:
+    if rng.random() < 0.1 and truth.visible:
+        image = degrade.behind_spectacles(image, rng, truth.x, truth.y)
+    elif rng.random() < 0.2:
+        image = degrade.with_glare(image, rng)
+    if rng.random() < 0.15:
+        image = degrade.motion_blurred(image, px_per_mm * rng.uniform(0.3, 1.5), rng.uniform(0, 4))
+    image = cv2.GaussianBlur(image, (0, 0), max(0.4, px_per_mm * log_uniform(rng, 0.04, 0.4)))
+    curve = 255 * np.linspace(0, 1, 256) ** log_uniform(rng, 0.6, 1.6)
+    image = cv2.LUT(image, curve.astype(np.uint8))
+    gain = log_uniform(rng, 0.3, 1.7)
+    haze = rng.uniform(0, max(255 - 220 * gain, 0)) * (rng.random() < 0.5)
+    image = degrade.exposed(image, rng, gain, log_uniform(rng, 0.3, 5) * gain**0.5, haze)
+    if rng.random() < 0.3:
+        _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.uniform(50, 95))])
+        image = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE))
+    return image
