@@ -1,6 +1,7 @@
 """Rendered frames with their truth, spoiled as real cameras spoil them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -27,10 +28,14 @@ def scenes(seed: int) -> Iterator[Scene]:
     rng = np.random.default_rng(seed)
     while True:
         bright = rng.random() < BRIGHT_SHARE
+        camera = population.random_camera(rng, *FRAME_SIZES[rng.integers(len(FRAME_SIZES))])
+        mounting = rng.choice(
+            [0, 180, 90, 270, rng.uniform(0, 360)], p=[0.5, 0.14, 0.08, 0.08, 0.2]
+        )
         eye = EyeRenderer(
             population.random_anatomy(rng),
             population.random_appearance(rng, bright),
-            population.random_camera(rng, *FRAME_SIZES[rng.integers(len(FRAME_SIZES))]),
+            replace(camera, roll_deg=camera.roll_deg + mounting),
         )
         for _ in range(POSES_PER_EYE):
             pose = population.random_pose(rng)

@@ -1,0 +1,78 @@
+"""From Hough candidates to at most one verified ellipse."""
+
+import math
+
+import numpy as np
+
+from tracker.arrays import Bytes, Floats, Integers
+from tracker.detection import candidates as peak
+from tracker.detection import verifier as net
+from tracker.detection.ellipse import axes, mean_diameter, stretched
+from tracker.detection.refine import refine
+from tracker.kernels import kernel
+
+# The verifier's verdicts are log odds.
+WORTH_A_SECOND_LOOK = -3.0
+WORTH_FITTING = -2.0
+CERTAIN = 4.0  # enough to stop trying candidates
+WELL_CENTRED = 0.2  # a patch this near the pupil's centre and size needs no second look
+
+FIELDS = 14
+(
+    X, Y, MAJOR, MINOR, ANGLE_DEG, DIAMETER, ODDS, SUPPORT, VISIBLE, SPREAD,
+    SCORE, PATTERN, LEVEL, MOVED,
+) = range(FIELDS)  # fmt: skip
+
+
+@kernel
+def _probability(odds: float) -> float:
+    return 1 / (1 + math.exp(-odds))
+
+
+@kernel
+def locate(
+    frame: Bytes,
+    peaks: Integers,
+    levels: Floats,
+    most: int,
+    bright: bool,
+    weights: Floats,
+    plan: Integers,
+    activations: Floats,
+) -> Floats:
+    """The best of the first `most` candidates, as FIELDS numbers; or none, if all are hopeless."""
+    network, kind = net.Network(weights, plan, activations), net.BRIGHT if bright else net.DARK
+    found = np.zeros(FIELDS)
+    best, best_odds = np.zeros(net.OUTPUTS), WORTH_FITTING
+    for candidate in peak.candidates(peaks, levels, most):
+        x, y, diameter = candidate[peak.X], candidate[peak.Y], candidate[peak.DIAMETER]
+        for _ in range(2):
+            said = net.judge(network, net.cut_patch(frame, x, y, diameter))
+            x, y = x + said[net.OFFSET_X] * diameter, y + said[net.OFFSET_Y] * diameter
+            diameter *= math.exp(said[net.SIZE])
+            off_centre = max(abs(said[net.OFFSET_X]), abs(said[net.OFFSET_Y]), abs(said[net.SIZE]))
+            if said[kind] < WORTH_A_SECOND_LOOK or (
+                off_centre < WELL_CENTRED and said[kind] > CERTAIN
+            ):
+                break
+        if said[kind] > best_odds:
+            best, best_odds = said, said[kind]
+            found[X], found[Y], found[DIAMETER] = x, y, diameter
+            found[SCORE], found[PATTERN] = candidate[peak.SCORE], candidate[peak.PATTERN]
+            found[LEVEL] = candidate[peak.LEVEL]
+            if best_odds > CERTAIN:
+                break
+    if best_odds == WORTH_FITTING:
+        return found[:0]
+    guess = stretched(found[X], found[Y], found[DIAMETER], best[net.PLUS], best[net.CROSS])
+    seen = best[net.FIRST_SECTOR : net.FIRST_SECTOR + net.SECTORS]
+    for sector in range(len(seen)):
+        seen[sector] = _probability(seen[sector])
+    found[ODDS], found[VISIBLE] = best_odds, _probability(best[net.VISIBLE])
+    found[SPREAD] = math.exp(best[net.SPREAD])
+    spread_px = found[SPREAD] * found[DIAMETER]
+    ellipse, found[SUPPORT] = refine(frame, guess, spread_px, -1.0 if bright else 1.0, seen)
+    found[MOVED] = math.hypot(ellipse.x - guess.x, ellipse.y - guess.y)
+    found[X], found[Y], found[DIAMETER] = ellipse.x, ellipse.y, mean_diameter(ellipse)
+    found[MAJOR], found[MINOR], found[ANGLE_DEG] = axes(ellipse)
+    return found

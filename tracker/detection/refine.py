@@ -1,0 +1,87 @@
+"""From a rough ellipse to a sub-pixel one: a robust fit to edges, held by the first guess.
+
+Where the edge is clear the guess counts for nothing. Where it is blurred or half hidden, the guess
+settles what the edges leave open.
+"""
+
+import math
+
+import numpy as np
+
+from tracker.arrays import Bytes, Floats
+from tracker.detection.edges import MIDDLE, OFFSET, RAYS, TRUST, cast_rays
+from tracker.detection.ellipse import Ellipse, mean_diameter
+from tracker.kernels import kernel
+
+ROUNDS = 5  # of reweighting, for each set of rays
+NEIGHBOURS = 6.0  # rays whose errors go together, and so count as one
+ROUGHNESS = 0.004  # of a real pupil's outline, in diameters
+
+
+@kernel
+def refine(
+    frame: Bytes, guess: Ellipse, spread: float, sign: float, seen: Floats
+) -> tuple[Ellipse, float]:
+    """The fitted ellipse, and the share of its outline that has an edge on it.
+
+    `spread` is the expected error of the guess's centre, in pixels.
+    """
+    diameter = mean_diameter(guess)
+    ellipse, support = guess, 0.0
+    reach = min(max(3 * spread, 0.07 * diameter), 0.2 * diameter)
+    for _ in range(2):
+        spacing = max(reach / (MIDDLE - 3), 0.6)
+        rays = cast_rays(frame, ellipse, spacing, sign, seen)
+        ellipse, scatter, support = _fit(rays, ellipse, guess, spread, reach)
+        reach = min(max(5 * scatter, 0.06 * diameter), reach)
+    return ellipse, support
+
+
+@kernel
+def _fit(
+    rays: Floats, start: Ellipse, guess: Ellipse, spread: float, reach: float
+) -> tuple[Ellipse, float, float]:
+    diameter = mean_diameter(guess)
+    least_scatter = 0.05 + ROUGHNESS * diameter
+    scatter = max(reach / 3, least_scatter)
+    system, change = np.empty((5, 6)), np.zeros(5)
+    for round_ in range(ROUNDS + 1):
+        for row in range(5):
+            for column in range(6):
+                system[row, column] = 0.0
+        total = squares = support = 0.0
+        for ray in range(RAYS):
+            miss = rays[ray, OFFSET]
+            for column in range(5):
+                miss -= rays[ray, column] * change[column]
+            weight = rays[ray, TRUST] * max(1 - (miss / (3.5 * scatter)) ** 2, 0.0) ** 2
+            total, squares = total + weight, squares + weight * miss * miss
+            support += min(2 * rays[ray, TRUST], 1.0) * (abs(miss) < 0.4 + 0.02 * diameter)
+            for row in range(5):
+                for column in range(6):
+                    system[row, column] += weight * rays[ray, row] * rays[ray, column]
+        if round_ == ROUNDS:
+            break
+        scatter = max(1.2 * math.sqrt((squares + scatter**2) / (total + 1)), least_scatter)
+        pull = NEIGHBOURS * (scatter / spread) ** 2
+        for row in range(5):
+            system[row, row] += pull
+            system[row, 5] += pull * (guess[row] - start[row])
+        _solve(system, change)
+    x, y, xx, xy, yy = start
+    fitted = Ellipse(x + change[0], y + change[1], xx + change[2], xy + change[3], yy + change[4])
+    return fitted, scatter, support / RAYS
+
+
+@kernel
+def _solve(system: Floats, out: Floats) -> None:
+    """Solve a positive definite system, given with its right side as a last column."""
+    size = len(out)
+    for pivot in range(size):
+        for row in range(size):
+            if row != pivot:
+                factor = system[row, pivot] / system[pivot, pivot]
+                for column in range(pivot, size + 1):
+                    system[row, column] -= factor * system[pivot, column]
+    for row in range(size):
+        out[row] = system[row, size] / system[row, row]
