@@ -1,3 +1,37 @@
 """gazed: a real-time driver for head-mounted eye trackers."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from tracker.errors import DaemonUnreachableError, GazedError, InputError
+
+if TYPE_CHECKING:
+    from tracker.detection.pupil import Pupil
+    from tracker.detection.tracker import PupilTracker
+    from tracker.stream.client import Client
+    from tracker.stream.messages import PupilSample
+
 __version__ = "0.1.0"
+__all__ = [
+    "Client",
+    "DaemonUnreachableError",
+    "GazedError",
+    "InputError",
+    "Pupil",
+    "PupilSample",
+    "PupilTracker",
+]
+
+# Loaded on first use, so that a subscriber never pays for Numba.
+_HOMES = {
+    "Client": "tracker.stream.client",
+    "Pupil": "tracker.detection.pupil",
+    "PupilSample": "tracker.stream.messages",
+    "PupilTracker": "tracker.detection.tracker",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tracker' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

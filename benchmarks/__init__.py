@@ -1,0 +1,1 @@
+"""Accuracy, speed and latency, beside the peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,37 @@
+"""Running all three detectors on the same frames."""
+
+import subprocess
+import sys
+import tempfile
+import venv
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import detectors
+from benchmarks.clips import Clip
+from tracker.arrays import Floats
+
+REQUIREMENTS = Path(__file__).with_name("peers.txt")
+
+
+def peer_python(folder: Path) -> Path:
+    """The peers' interpreter. They need another OpenCV, so they get their own environment."""
+    python = folder / ("Scripts" if sys.platform == "win32" else "bin") / "python"
+    if not folder.exists():
+        venv.create(folder, with_pip=True)
+    subprocess.run([python, "-m", "pip", "install", "-q", "-r", REQUIREMENTS], check=True)
+    return python
+
+
+def run_all(clip: Clip, python: Path | None) -> dict[str, Floats]:
+    """Each detector's rows. Without the peers' `python`, only ours."""
+    results = {detectors.GAZED: detectors.run(detectors.gazed, clip.frames, clip.stills)}
+    if python:
+        with tempfile.TemporaryDirectory() as folder:
+            frames, out = Path(folder, "frames.npz"), Path(folder, "out.npy")
+            np.savez(frames, *clip.frames, stills=clip.stills)
+            for name in (detectors.PUREST, detectors.PUPIL_2D):
+                subprocess.run([python, "-P", detectors.__file__, name, frames, out], check=True)
+                results[name] = np.load(out)
+    return results

@@ -1,0 +1,40 @@
+"""The `gazed` command. Each command imports what it needs when it runs, to keep `--help` quick."""
+
+import logging
+import os
+import signal
+from typing import Any
+
+import click
+
+from firmware_config.rig import RigError
+from tracker import __version__
+from tracker.cli.bench import bench, demo
+from tracker.cli.patterns import patterns
+from tracker.cli.run import run
+from tracker.cli.subscribe import subscribe
+from tracker.cli.track import track
+from tracker.errors import GazedError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (GazedError, RigError) as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(
+    cls=_Commands,
+    commands=[run, subscribe, track, patterns, bench, demo],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(__version__, prog_name="gazed")
+def main() -> None:
+    """A real-time driver for head-mounted eye trackers."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("tracker").setLevel(logging.INFO)
+    # Unwinding stops child processes and removes half-written files.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,0 +1,94 @@
+"""gazed bench, and gazed demo"""
+
+import contextlib
+import sys
+from pathlib import Path
+
+import click
+
+from tracker.cli import options
+from tracker.cli.subscribe import describe
+from tracker.errors import InputError
+from tracker.outputs import refuse_existing
+from tracker.stream.messages import PupilSample
+
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+DEMO_FRAMES_PER_LINE = 50
+
+_SECONDS = options.Number(0.1, 86_400)
+
+
+@click.group()
+def bench() -> None:
+    """Measure gazed on this machine."""
+
+
+@bench.command()
+@options.sources
+@click.option("--seconds", type=_SECONDS, default=10.0, help="How long to measure.")
+@click.option("--plot", type=options.PATH, help="Also draw it, to a .png, .svg or .pdf.")
+@options.port
+@options.as_json
+def latency(
+    sources: tuple[str, ...],
+    rig: Path | None,
+    fps: float | None,
+    backend: str,
+    seconds: float,
+    plot: Path | None,
+    port: int,
+    as_json: bool,
+) -> None:
+    """Time frames from their source to a subscriber in another process.
+
+    Measures the daemon on --port, or starts its own for --source or --rig. Fails on a p99 over
+    20 ms, over 0.1% of frames dropped, under 95% of the rate asked for, or no valid pupil.
+    """
+    from tracker.latency import report
+    from tracker.latency.launch import private_daemon
+    from tracker.latency.measure import measure
+    from tracker.stream.client import Client
+
+    if plot:
+        refuse_existing(plot)
+        if plot.suffix.lower() not in PLOT_SUFFIXES:
+            raise InputError(f"cannot draw to {plot}; end its name in {', '.join(PLOT_SUFFIXES)}")
+    feeds = [f"--source={source}" for source in sources] + ([f"--rig={rig}"] if rig else [])
+    settings = [f"--backend={backend}", "--loop"] + ([f"--fps={fps}"] if fps else [])
+    if not feeds and (fps or backend != "auto"):
+        raise click.UsageError("a running daemon keeps its --fps and --backend; add --source")
+    daemon = private_daemon(feeds + settings) if feeds else contextlib.nullcontext(port)
+    with daemon as port, Client(port) as client:
+        measured = measure(client, seconds)
+    summary = report.summarise(measured)
+    if as_json:
+        options.print_json(summary)
+    else:
+        click.echo(report.as_text(summary))
+    if plot:
+        from tracker.latency.plot import plot as draw
+
+        draw(measured, summary, plot)
+    sys.exit(0 if summary["passed"] else 1)
+
+
+@click.command()
+@click.option("--seconds", type=_SECONDS, default=5.0, help="How long to run.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="0 takes any free port.")
+def demo(seconds: float, port: int) -> None:
+    """Track a simulated subject, show the stream, and print its latency."""
+    from tracker.latency import report
+    from tracker.latency.launch import private_daemon
+    from tracker.latency.measure import measure
+    from tracker.stream.client import Client
+
+    def show(sample: PupilSample) -> None:
+        if sample.frame_id % DEMO_FRAMES_PER_LINE == 0:
+            click.echo(describe(sample))
+
+    with private_daemon(["--source=sim"], port) as port, Client(port) as client:
+        click.echo(f"A daemon on port {port} is tracking two simulated eyes. Some of its stream:\n")
+        measured = measure(client, seconds, show)
+    click.echo("\n" + report.as_text(report.summarise(measured)))
+    if not any(tally.valid for tally in measured.eyes.values()):
+        sys.exit(1)

@@ -1,0 +1,82 @@
+"""gazed track"""
+
+import contextlib
+import dataclasses
+import sys
+from pathlib import Path
+
+import click
+
+from tracker.cli import options
+from tracker.errors import InputError
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, required=True, type=options.PATH)
+@click.option("--out", required=True, type=options.PATH, help="A CSV file; a folder for several.")
+@click.option(
+    "--overlay", type=options.PATH, help="An .mp4 or .avi to draw on; a folder for several."
+)
+@click.option("--stills", is_flag=True, help="Treat the frames as unrelated.")
+@options.fps
+@options.backend
+@options.as_json
+def track(
+    inputs: tuple[Path, ...],
+    out: Path,
+    overlay: Path | None,
+    stills: bool,
+    fps: float | None,
+    backend: str,
+    as_json: bool,
+) -> None:
+    """Track videos or folders of images, and write a row for each frame."""
+    from tqdm import tqdm
+    from tqdm.contrib.logging import logging_redirect_tqdm
+
+    from tracker.detection.backends import choose_backend
+    from tracker.detection.warmup import warm_up
+    from tracker.offline.batch import destinations, track_all
+    from tracker.offline.track import Job, Summary
+    from tracker.sources.files import open_footage
+
+    def report(path: Path, outcome: Summary | InputError) -> bool:
+        if isinstance(outcome, InputError):
+            click.echo(f"Error: {outcome}", err=True)
+            if as_json:
+                options.print_json({"input": str(path), "error": str(outcome)})
+            return False
+        if as_json:
+            options.print_json(dataclasses.asdict(outcome))
+        else:
+            click.echo(
+                f"{path}: a pupil in {outcome.valid} of {outcome.frames} frames, "
+                f"{outcome.frames / outcome.seconds:.0f} fps on {outcome.backend}; wrote {outcome.out}"
+            )
+        return not outcome.damaged
+
+    choose_backend(backend)  # a missing GPU stops everything before anything is written
+    tables = destinations(list(inputs), out, ".csv")
+    videos = destinations(list(inputs), overlay, ".mp4") if overlay else [None] * len(inputs)
+    plans: list[Job | InputError] = []
+    for path, table, video in zip(inputs, tables, videos, strict=True):
+        try:
+            plans.append(Job(open_footage(path), table, video, stills, fps))
+        except InputError as error:
+            plans.append(error)
+    jobs = [plan for plan in plans if isinstance(plan, Job)]
+    if jobs:
+        warm_up()
+    total, succeeded = sum(job.footage.claimed_frames or 0 for job in jobs), True
+    with (
+        tqdm(total=total, unit=" frames", leave=False, disable=None) as bar,
+        logging_redirect_tqdm(),
+        contextlib.closing(
+            track_all(jobs, lambda: choose_backend(backend), bar.update)
+        ) as outcomes,
+    ):
+        for path, plan in zip(inputs, plans, strict=True):
+            outcome = next(outcomes) if isinstance(plan, Job) else plan
+            with tqdm.external_write_mode():
+                succeeded &= report(path, outcome)
+    sys.exit(0 if succeeded else 1)

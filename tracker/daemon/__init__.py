@@ -1,0 +1,1 @@
+"""Wiring: the loop for each eye, control requests and health."""

@@ -1,0 +1,128 @@
+"""Pupil Remote, and the notifications that the daemon acts on."""
+
+import logging
+import math
+
+import msgpack
+import zmq
+
+from tracker import __version__
+from tracker.daemon.eye import Eye
+from tracker.daemon.health import Health
+from tracker.daemon.previews import ENCODERS, Previews
+from tracker.daemon.requests import Requests
+from tracker.stream import messages
+from tracker.stream.backbone import Backbone
+from tracker.stream.messages import Message, notification
+from tracker.stream.pupil_time import PupilTime
+
+log = logging.getLogger(__name__)
+
+LARGEST_PAYLOAD_BYTES = 256 * 1024  # unpacking more would hold up the eyes
+BY_FIRST_LETTER = ("R", "r", "T", "t", "v")  # as in Pupil; the other commands match whole
+
+
+class Control:
+    def __init__(
+        self, backbone: Backbone, eyes: list[Eye], previews: Previews, time: PupilTime
+    ) -> None:
+        self._backbone, self._previews, self._time = backbone, previews, time
+        self.health = Health(eyes, previews, time)
+        self._requests = Requests(eyes, self.health, self.publish)
+        self._out = backbone.publisher()
+        self._heard = backbone.subscriber(messages.NOTIFY)
+        self._poller = zmq.Poller()
+        self._poller.register(backbone.remote, zmq.POLLIN)
+        self._poller.register(self._heard, zmq.POLLIN)
+
+    def close(self) -> None:
+        self._out.close()
+        self._heard.close()
+
+    def publish(self, message: Message) -> None:
+        self._forward(messages.encode({"timestamp": self._time.now(), **message}))
+
+    def _forward(self, parts: list[bytes]) -> None:
+        self._out.get(zmq.EVENTS)  # takes in new subscriptions, which a send may put off
+        self._out.send_multipart(parts)
+
+    def serve(self, timeout_ms: int) -> None:
+        """Deal with what arrives next, waiting no longer than `timeout_ms` for it."""
+        ready, remote = dict(self._poller.poll(timeout_ms)), self._backbone.remote
+        if remote in ready:
+            remote.send(self._reply(remote.recv_multipart()))
+        if self._heard in ready:
+            self._react(self._heard.recv_multipart())
+
+    def _reply(self, parts: list[bytes]) -> bytes:
+        if len(parts) == 1:
+            return self._command(parts[0][:LARGEST_PAYLOAD_BYTES].decode(errors="replace")).encode()
+        topic, too_large = parts[0].decode(errors="replace"), len(parts[1]) > LARGEST_PAYLOAD_BYTES
+        refusal = f"Refused: the second frame must be a msgpack map of at most {LARGEST_PAYLOAD_BYTES} bytes."
+        if topic.startswith(messages.REQUEST):
+            if too_large:
+                return msgpack.packb({"error": refusal})
+            name = topic.removeprefix(messages.REQUEST)
+            return msgpack.packb(self._requests.answer(name, messages.decode(parts[1])))
+        # Forwarding anything else would crash subscribers that unpack what they get.
+        if too_large or not _is_map(parts[1]):
+            return refusal.encode()
+        self._forward(parts)
+        return b"Message forwarded."
+
+    def _command(self, text: str) -> str:
+        match text[0] if text.startswith(BY_FIRST_LETTER) else text:
+            case "SUB_PORT":
+                return str(self._backbone.sub_port)
+            case "PUB_PORT":
+                return str(self._backbone.pub_port)
+            case "t":
+                return repr(self._time.now())
+            case "T":
+                return self._set_time(text[2:])
+            case "v":
+                return __version__
+            case "R":
+                self.publish(notification("recording.should_start", session_name=text[2:]))
+            case "r":
+                self.publish(notification("recording.should_stop"))
+            case "C":
+                self.publish(notification("calibration.should_start"))
+            case "c":
+                self.publish(notification("calibration.should_stop"))
+            case _:
+                return "Unknown command."
+        return "OK"
+
+    def _set_time(self, text: str) -> str:
+        try:
+            seconds = float(text)
+        except ValueError:
+            seconds = math.nan
+        if not math.isfinite(seconds):
+            return f"'{text[:40]}' cannot be converted to float."
+        self._time.set(seconds)
+        return "Timesync successful."
+
+    def _react(self, parts: list[bytes]) -> None:
+        match parts[0].removeprefix(messages.NOTIFY.encode()):
+            case b"frame_publishing.set_format" if parts[1:] and len(parts[1]) < 1024:
+                form = (messages.decode(parts[1]) or {}).get("format")
+                if isinstance(form, str) and form in ENCODERS:
+                    self._previews.format = form
+                else:
+                    log.warning("a client asked for frames as %r; use %s", form, list(ENCODERS))
+                self.publish(notification("frame_publishing.started", format=self._previews.format))
+            case b"recording.should_start":
+                log.warning("a client asked for a recording, but gazed has no recorder")
+            case b"calibration.should_start":
+                # Some clients wait for ever for an outcome.
+                self.publish(notification("calibration.failed", reason="gazed has no calibration"))
+
+
+def _is_map(payload: bytes) -> bool:
+    """Pupil's own maps may have integer keys."""
+    try:
+        return isinstance(msgpack.unpackb(payload, strict_map_key=False), dict)
+    except (ValueError, TypeError):
+        return False

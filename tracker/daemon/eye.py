@@ -1,0 +1,59 @@
+"""One eye's loop: read, detect, publish."""
+
+import collections
+import threading
+from typing import NamedTuple
+
+import msgpack
+import zmq
+
+from tracker.clock import now_ns
+from tracker.daemon.previews import Previews
+from tracker.detection.pupil import NO_PUPIL
+from tracker.detection.tracker import PupilTracker
+from tracker.errors import InputError
+from tracker.sources.frames import Frame, Source
+from tracker.stream.messages import pupil_message, pupil_topic
+from tracker.stream.pupil_time import PupilTime
+
+LATENCIES_KEPT = 20_000
+
+
+class Counts(NamedTuple):
+    """Replaced as a whole, so that another thread always sees figures that add up."""
+
+    frames_in: int = 0
+    published: int = 0
+    valid: int = 0
+
+
+class Eye:
+    def __init__(self, eye_id: int, source: Source, tracker: PupilTracker) -> None:
+        self.id, self.source, self.tracker = eye_id, source, tracker
+        self.between_frames = threading.Lock()  # hold it to touch `tracker` or `frame`
+        self.frame: Frame | None = None
+        self.pupil = NO_PUPIL
+        self.counts = Counts()
+        self.latencies_ns: collections.deque[int] = collections.deque(maxlen=LATENCIES_KEPT)
+
+    def run(self, socket: zmq.Socket[bytes], time: PupilTime, previews: Previews) -> None:
+        """Until the source ends or is closed."""
+        topic, pack = pupil_topic(self.id).encode(), msgpack.Packer().pack
+        while (frame := self.source.read()) is not None:
+            with self.between_frames:
+                start_ns = now_ns()
+                try:
+                    pupil = self.tracker.detect(frame.image)
+                except InputError as error:
+                    raise InputError(f"{self.source.name}: {error}") from None
+                self.frame, self.pupil = frame, pupil
+            _, seq, valid = self.counts
+            timestamp = time.at(frame.capture_ns)
+            message = pupil_message(self.id, seq, frame, pupil, timestamp)
+            message["detect_start_ns"], message["publish_ns"] = start_ns, now_ns()
+            payload = pack(message)
+            socket.send(topic, zmq.SNDMORE)
+            socket.send(payload)
+            self.counts = Counts(frame.frame_id + 1, seq + 1, valid + pupil.valid)
+            self.latencies_ns.append(message["publish_ns"] - frame.capture_ns)
+            previews.offer(self.id, frame, timestamp)

@@ -1,0 +1,64 @@
+"""The `status` message: rates, drops and latency."""
+
+import os
+
+from tracker import __version__
+from tracker.clock import SECOND, now_ns, percentiles_ms
+from tracker.daemon.eye import Counts, Eye
+from tracker.daemon.previews import Previews
+from tracker.stream.messages import STATUS, Message
+from tracker.stream.pupil_time import PupilTime
+
+
+class Health:
+    def __init__(self, eyes: list[Eye], previews: Previews, time: PupilTime) -> None:
+        self._eyes, self._previews, self._time = eyes, previews, time
+        self._started_ns = self._measured_ns = now_ns()
+        self._before = {eye.id: Counts() for eye in eyes}
+        unmeasured = {"fps": None, "valid_share": None, "latency_ms": None}
+        self._rates: dict[int, Message] = {eye.id: unmeasured for eye in eyes}
+
+    def measure(self) -> None:
+        """Take the rates and latencies since the last call."""
+        elapsed_s, self._measured_ns = (now_ns() - self._measured_ns) / SECOND, now_ns()
+        for eye in self._eyes:
+            before, counts = self._before[eye.id], eye.counts
+            self._before[eye.id] = counts
+            published = counts.published - before.published
+            latencies = [eye.latencies_ns.popleft() for _ in range(len(eye.latencies_ns))]
+            self._rates[eye.id] = {
+                "fps": published / elapsed_s,
+                "valid_share": (counts.valid - before.valid) / published if published else None,
+                "latency_ms": percentiles_ms(latencies),
+            }
+
+    def status(self) -> Message:
+        return {
+            "topic": STATUS,
+            "timestamp": self._time.now(),
+            "version": __version__,
+            "pid": os.getpid(),
+            "uptime_s": (now_ns() - self._started_ns) / SECOND,
+            "preview_queued_bytes": self._previews.queued_bytes,
+            "eyes": [self._eye_status(eye) for eye in self._eyes],
+        }
+
+    def _eye_status(self, eye: Eye) -> Message:
+        counts = eye.counts
+        height, width = eye.frame.image.shape if eye.frame else (None, None)
+        return {
+            "id": eye.id,
+            "source": eye.source.name,
+            "timestamp_kind": eye.source.timestamp_kind,
+            "width": width,
+            "height": height,
+            "backend": eye.tracker.backend.name,
+            "backend_note": eye.tracker.backend.note,
+            "fps_asked": eye.source.fps,
+            **self._rates[eye.id],
+            "frames_in": counts.frames_in,
+            "published": counts.published,
+            "dropped": counts.frames_in - counts.published,
+            "previews_sent": self._previews.sent[eye.id],
+            "previews_dropped": self._previews.dropped(eye.id),
+        }

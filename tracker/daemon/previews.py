@@ -1,0 +1,93 @@
+"""`frame.eye.<id>`: encoded on a thread of its own, and only while someone subscribes."""
+
+import collections
+import threading
+import weakref
+from collections.abc import Callable
+
+import cv2
+import zmq
+
+from tracker.arrays import Bytes
+from tracker.sources.frames import Frame
+from tracker.stream.messages import encode, frame_topic
+
+# ZeroMQ limits its queues by messages, not bytes. Past this, previews are dropped.
+QUEUED_BYTES = 64 * 2**20
+JPEG_QUALITY = 85
+IDLE_S = 0.05  # between looks for new subscribers
+
+ENCODERS: dict[str, Callable[[Bytes], Bytes]] = {
+    "jpeg": lambda image: cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1],
+    "gray": lambda image: image.view(),
+    "bgr": lambda image: cv2.cvtColor(image, cv2.COLOR_GRAY2BGR),
+}
+
+
+class Previews:
+    def __init__(self, eyes: list[int]) -> None:
+        self.format = "jpeg"
+        self.sent = dict.fromkeys(eyes, 0)
+        self.queued_bytes = 0
+        self._offered = dict.fromkeys(eyes, 0)
+        self._watched: set[int] = set()
+        self._prefixes: set[bytes] = set()
+        self._newest: dict[int, tuple[Frame, float]] = {}
+        self._freed: collections.deque[int] = collections.deque()
+        self._wake = threading.Event()
+        self._closed = False
+
+    def offer(self, eye: int, frame: Frame, timestamp: float) -> None:
+        """Never waits. A frame that has not been encoded yet gives way to this one."""
+        if eye in self._watched:
+            self._offered[eye] += 1
+            self._newest[eye] = frame, timestamp
+            self._wake.set()
+
+    def dropped(self, eye: int) -> int:
+        return max(self._offered[eye] - self.sent[eye] - (eye in self._newest), 0)
+
+    def close(self) -> None:
+        self._closed = True
+        self._wake.set()
+
+    def run(self, socket: zmq.Socket[bytes]) -> None:
+        """`socket` is an XPUB, which hears what the backbone's subscribers want."""
+        while not self._closed:
+            self._wake.wait(IDLE_S)
+            self._wake.clear()
+            self._follow_subscriptions(socket)
+            while self._freed:
+                self.queued_bytes -= self._freed.popleft()
+            for eye in list(self._newest):
+                frame, timestamp = self._newest.pop(eye)
+                if self.queued_bytes < QUEUED_BYTES:
+                    self._send(socket, eye, frame, timestamp)
+
+    def _follow_subscriptions(self, socket: zmq.Socket[bytes]) -> None:
+        while socket.poll(0):
+            change = socket.recv()
+            if change.startswith(b"\x01"):
+                self._prefixes.add(change[1:])
+            elif change.startswith(b"\x00"):
+                self._prefixes.discard(change[1:])
+            prefixes = tuple(self._prefixes)
+            self._watched = {e for e in self.sent if frame_topic(e).encode().startswith(prefixes)}
+
+    def _send(self, socket: zmq.Socket[bytes], eye: int, frame: Frame, timestamp: float) -> None:
+        form, (height, width) = self.format, frame.image.shape
+        data = ENCODERS[form](frame.image)
+        header = {
+            "topic": frame_topic(eye),
+            "width": width,
+            "height": height,
+            "index": frame.frame_id,
+            "timestamp": timestamp,
+            "format": form,
+            "capture_ns": frame.capture_ns,
+        }
+        # ZeroMQ keeps `data` alive until the last subscriber's queue has let go of it.
+        self.queued_bytes += data.nbytes
+        weakref.finalize(data, self._freed.append, data.nbytes)
+        socket.send_multipart([*encode(header), zmq.Frame(data.data, copy=False)], copy=False)
+        self.sent[eye] += 1

@@ -1,0 +1,87 @@
+"""Control requests that gazed adds to Pupil Remote."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from tracker.daemon.eye import Eye
+from tracker.daemon.health import Health
+from tracker.detection.patterns import PatternSet
+from tracker.errors import InputError
+from tracker.stream.messages import Message, notification
+
+
+def _field(fields: Message, name: str, *kinds: type, default: Any = None) -> Any:
+    value = fields.get(name)
+    value = default if value is None else value
+    if type(value) not in kinds:
+        allowed = " or ".join(kind.__name__ for kind in kinds)
+        raise InputError(f"`{name}` must be given, as {allowed}")
+    return value
+
+
+def _add(eye: Eye, fields: Message) -> Message:
+    if eye.frame is None:
+        raise InputError(f"eye {eye.id} has had no frame yet; try again")
+    pupil = eye.pupil
+    seen = (pupil.x, pupil.y, (pupil.major * pupil.minor) ** 0.5) if pupil.valid else (None,) * 3
+    place = dict(zip(("x", "y", "diameter"), seen, strict=True))
+    if not pupil.valid and any(fields.get(name) is None for name in place):
+        raise InputError(f"eye {eye.id} shows no pupil now; give its x, y and diameter")
+    x, y, diameter = (_field(fields, name, float, int, default=place[name]) for name in place)
+    bright = _field(fields, "bright", bool, default=pupil.bright)
+    return asdict(eye.tracker.teach(eye.frame.image, x, y, diameter, bright))
+
+
+def _protect(eye: Eye, fields: Message) -> None:
+    protected = _field(fields, "protected", bool, default=True)
+    eye.tracker.patterns.protect(_field(fields, "id", int), protected)
+
+
+def _remove(eye: Eye, fields: Message) -> None:
+    eye.tracker.patterns.remove(_field(fields, "id", int))
+
+
+class Requests:
+    def __init__(self, eyes: list[Eye], health: Health, publish: Callable[[Message], None]) -> None:
+        self._eyes, self._publish = {eye.id: eye for eye in eyes}, publish
+        self._handlers: dict[str, Callable[[Message], Any]] = {
+            "status": lambda _: health.status(),
+            "patterns.get": self._get_patterns,
+            "patterns.set": self._set_patterns,
+            "patterns.add": lambda fields: self._change_patterns(_add, fields),
+            "patterns.protect": lambda fields: self._change_patterns(_protect, fields),
+            "patterns.remove": lambda fields: self._change_patterns(_remove, fields),
+        }
+
+    def answer(self, name: str, fields: Message | None) -> Message:
+        try:
+            if name not in self._handlers:
+                raise InputError(f"unknown request {name[:40]!r}; use {', '.join(self._handlers)}")
+            if fields is None:
+                raise InputError("a request's second frame must be a msgpack map")
+            return {"result": self._handlers[name](fields)}
+        except InputError as error:
+            return {"error": str(error)}
+
+    def _eye(self, fields: Message) -> Eye:
+        eye_id = _field(fields, "eye", int, default=min(self._eyes))
+        if eye_id not in self._eyes:
+            raise InputError(f"the daemon has no eye {eye_id}; choose from {list(self._eyes)}")
+        return self._eyes[eye_id]
+
+    def _get_patterns(self, fields: Message) -> Message:
+        eye = self._eye(fields)
+        with eye.between_frames:
+            return eye.tracker.patterns.to_dict()
+
+    def _set_patterns(self, fields: Message) -> None:
+        patterns = PatternSet.from_dict(fields.get("set"))
+        self._change_patterns(lambda eye, _: setattr(eye.tracker, "patterns", patterns), fields)
+
+    def _change_patterns(self, change: Callable[[Eye, Message], Any], fields: Message) -> Any:
+        eye = self._eye(fields)
+        with eye.between_frames:
+            result = change(eye, fields)
+        self._publish(notification("patterns.changed", eye_id=eye.id))
+        return result

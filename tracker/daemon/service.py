@@ -1,0 +1,93 @@
+"""Starting, running and stopping the daemon."""
+
+import contextlib
+import gc
+import signal
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import cv2
+import zmq
+
+from firmware_config.rig import Rig
+from tracker.clock import MILLISECOND, SECOND, now_ns
+from tracker.daemon.control import Control
+from tracker.daemon.eye import Eye
+from tracker.daemon.previews import Previews
+from tracker.detection.backends import choose_backend
+from tracker.detection.tracker import PupilTracker
+from tracker.detection.warmup import warm_up
+from tracker.sources.opening import open_sources
+from tracker.stream.backbone import Backbone
+from tracker.stream.messages import STOPPED, Message, notification
+from tracker.stream.pupil_time import PupilTime
+
+LOOK_AROUND_MS = 100  # for a signal, or an eye that has ended
+GIL_SLICE_S = 0.0002
+DRAIN_S = 0.05  # for the proxy to pass on the last messages
+
+
+def run(rig: Rig, port: int, backend: str, on_ready: Callable[[int, Message], None]) -> Message:
+    """Serve until the sources end or a signal comes, and return the last status.
+
+    `on_ready` gets the port and the first status. Call this on the main thread.
+    """
+    cv2.setNumThreads(1)
+    sys.setswitchinterval(GIL_SLICE_S)
+    with Backbone(port) as backbone, contextlib.ExitStack() as stack:
+        trackers = {camera.eye: PupilTracker(choose_backend(backend)) for camera in rig.cameras}
+        sources = stack.enter_context(open_sources(rig, meanwhile=warm_up))
+        eyes = [Eye(eye_id, source, trackers[eye_id]) for eye_id, source in sources.items()]
+        previews, pupil_time = Previews(list(sources)), PupilTime()
+        control = Control(backbone, eyes, previews, pupil_time)
+        stack.callback(control.close)
+        sockets = [stack.enter_context(backbone.publisher()) for _ in eyes]
+        preview_socket = stack.enter_context(backbone.publisher(zmq.XPUB))
+        signals = _catch_signals(stack)
+        gc.freeze()  # a full collection of Numba's objects would stall the eyes for 50 ms
+        with ThreadPoolExecutor(len(eyes) + 1) as threads:
+            try:
+                encoder = threads.submit(previews.run, preview_socket)
+                loops = [
+                    threads.submit(eye.run, socket, pupil_time, previews)
+                    for eye, socket in zip(eyes, sockets, strict=True)
+                ]
+                on_ready(backbone.port, control.health.status())
+                _serve(control, dict(zip(loops, sources, strict=True)), encoder, signals)
+            finally:
+                previews.close()
+                for source in sources.values():
+                    source.close()
+        status = control.health.status()
+        control.publish(status)
+        control.publish(notification(STOPPED))
+        time.sleep(DRAIN_S)
+    return status
+
+
+def _catch_signals(stack: contextlib.ExitStack) -> list[int]:
+    caught: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        before = signal.signal(number, lambda number, _: caught.append(number))
+        stack.callback(signal.signal, number, before)
+    return caught
+
+
+def _serve(
+    control: Control, loops: dict[Future[None], int], encoder: Future[None], signals: list[int]
+) -> None:
+    # Half a frame off the second, to keep out of the way of frames paced at round rates.
+    status_due_ns = now_ns() + SECOND + 5 * MILLISECOND
+    while loops and not signals:
+        control.serve(min(max(status_due_ns - now_ns(), 0) // MILLISECOND + 1, LOOK_AROUND_MS))
+        if now_ns() >= status_due_ns:
+            status_due_ns += SECOND * (1 + (now_ns() - status_due_ns) // SECOND)
+            control.health.measure()
+            control.publish(control.health.status())
+        if encoder.done():
+            encoder.result()
+        for loop in [loop for loop in loops if loop.done()]:
+            loop.result()
+            control.publish(notification("source.ended", eye_id=loops.pop(loop)))

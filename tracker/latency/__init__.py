@@ -1,0 +1,1 @@
+"""Measuring the time from a frame to a subscriber."""

@@ -1,0 +1,1 @@
+"""Tracking files, with no daemon."""

@@ -1,0 +1,50 @@
+"""Pictures of what the detector found."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import cv2
+
+from tracker.arrays import Bytes
+from tracker.detection.pupil import Pupil
+from tracker.errors import InputError
+from tracker.outputs import whole_or_not_at_all
+
+CODECS = {".mp4": "mp4v", ".avi": "MJPG"}
+GREEN, ORANGE, RED = (90, 230, 90), (0, 170, 255), (90, 90, 255)
+
+
+def annotated(image: Bytes, pupil: Pupil, caption: str) -> Bytes:
+    picture = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
+    if pupil.valid:
+        box = ((pupil.x, pupil.y), (pupil.major, pupil.minor), pupil.angle_deg)
+        cv2.ellipse(picture, box, GREEN, 1, cv2.LINE_AA)
+        cv2.drawMarker(picture, (round(pupil.x), round(pupil.y)), GREEN, cv2.MARKER_CROSS, 5)
+        for x, y in pupil.glints:
+            cv2.circle(picture, (round(x), round(y)), 4, ORANGE, 1, cv2.LINE_AA)
+    verdict, colour = (f"{pupil.confidence:.2f}", GREEN) if pupil.valid else ("no pupil", RED)
+    text = f"{caption}  {verdict}"
+    cv2.putText(picture, text, (4, 14), cv2.FONT_HERSHEY_SIMPLEX, 0.45, colour, 1, cv2.LINE_AA)
+    return picture
+
+
+@contextlib.contextmanager
+def video_writer(path: Path, fps: float) -> Iterator[Callable[[Bytes], None]]:
+    """A function that adds a picture, resized to match the first."""
+    writer, size = cv2.VideoWriter(), (0, 0)
+
+    def write(picture: Bytes) -> None:
+        nonlocal size
+        if not writer.isOpened():
+            size = picture.shape[1], picture.shape[0]
+            codec = cv2.VideoWriter.fourcc(*CODECS[path.suffix.lower()])
+            if not writer.open(str(draft.absolute()), codec, round(fps, 2), size):
+                raise InputError(f"cannot write a video to {path}; try another name or --fps")
+        writer.write(cv2.resize(picture, size))
+
+    with whole_or_not_at_all(path) as draft:
+        try:
+            yield write
+        finally:
+            writer.release()

@@ -1,0 +1,96 @@
+"""One video or folder to one table."""
+
+import contextlib
+import csv
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tracker.clock import SECOND, now_ns
+from tracker.detection.hough import Backend
+from tracker.detection.pupil import NO_PUPIL, Pupil
+from tracker.detection.tracker import PupilTracker
+from tracker.errors import InputError
+from tracker.offline.overlay import CODECS, annotated, video_writer
+from tracker.outputs import refuse_existing, whole_or_not_at_all
+from tracker.sources.ahead import ReadAhead
+from tracker.sources.files import Footage
+
+COLUMNS = ("frame", "time_s", "valid", "x", "y", "major", "minor", "angle_deg", "confidence")
+FRAMES_AHEAD = 16
+OVERLAY_FPS = 25.0  # for footage with no rate
+
+
+@dataclass(frozen=True)
+class Job:
+    footage: Footage
+    table: Path
+    overlay: Path | None = None
+    stills: bool = False
+    fps: float | None = None  # in place of the footage's own times
+
+    def __post_init__(self) -> None:
+        if not _is_our_table(self.table):
+            refuse_existing(self.table)
+        if self.overlay:
+            refuse_existing(self.overlay)
+            if self.overlay.suffix.lower() not in CODECS or self.overlay == self.table:
+                raise InputError(
+                    f"{self.overlay}: give the overlay its own {' or '.join(CODECS)} file"
+                )
+
+
+@dataclass
+class Summary:
+    input: str
+    out: str
+    backend: str = ""
+    frames: int = 0
+    valid: int = 0
+    damaged: int = 0
+    seconds: float = 0.0
+
+
+def _is_our_table(path: Path) -> bool:
+    """An earlier result can be made again, so it alone may be replaced."""
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.readline(200).strip() == ",".join(COLUMNS).encode()
+    return False
+
+
+def _row(frame: int, time_s: float | None, pupil: Pupil) -> list[int | str]:
+    shape = (pupil.x, pupil.y, pupil.major, pupil.minor, pupil.angle_deg)
+    cells = [f"{value:.3f}" if pupil.valid else "" for value in shape]
+    when = "" if time_s is None else f"{time_s:.6f}"
+    return [frame, when, int(pupil.valid), *cells, f"{pupil.confidence:.3f}"]
+
+
+def track(job: Job, backend: Backend, after_frame: Callable[[], None]) -> Summary:
+    began_ns, summary = now_ns(), Summary(str(job.footage.path), str(job.table))
+    tracker = PupilTracker(backend)
+    with contextlib.ExitStack() as stack:
+        draft = stack.enter_context(whole_or_not_at_all(job.table))
+        table = csv.writer(stack.enter_context(draft.open("w", newline="")), lineterminator="\n")
+        table.writerow(COLUMNS)
+        if job.overlay:
+            fps = job.fps or job.footage.fps or OVERLAY_FPS
+            show = stack.enter_context(video_writer(job.overlay, fps))
+        pictures = stack.enter_context(contextlib.closing(ReadAhead(job.footage, FRAMES_AHEAD)))
+        for frame, (image, time_s) in enumerate(pictures):
+            if job.stills:
+                tracker = PupilTracker(backend, learn=False)
+            try:
+                pupil = NO_PUPIL if image is None else tracker.detect(image)
+            except InputError as error:
+                raise InputError(f"{job.footage.path}, frame {frame}: {error}") from None
+            table.writerow(_row(frame, frame / job.fps if job.fps else time_s, pupil))
+            if job.overlay and image is not None:
+                show(annotated(image, pupil, str(frame)))
+            summary.frames += 1
+            summary.valid += pupil.valid
+            summary.damaged += image is None
+            after_frame()
+    summary.backend, summary.seconds = backend.name, (now_ns() - began_ns) / SECOND
+    return summary

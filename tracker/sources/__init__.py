@@ -1,0 +1,1 @@
+"""Frames in: videos, image folders and the simulator."""

@@ -1,0 +1,69 @@
+"""Stored or rendered frames, handed out on time as a camera would."""
+
+import threading
+from collections.abc import Iterable
+
+from tracker.arrays import Bytes
+from tracker.clock import MILLISECOND, SECOND, now_ns, sleep_until
+from tracker.sources.ahead import ReadAhead
+from tracker.sources.frames import Frame
+
+FRAMES_AHEAD = 24
+LONGEST_NAP_NS = 100 * MILLISECOND  # between looks at whether the source was closed
+SLIP_AFTER_NS = 10 * MILLISECOND
+
+
+class Timeline:
+    """When frame 0 fell due. Two eyes share one, so they stay in step."""
+
+    def __init__(self) -> None:
+        self._start_ns: int | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def start_ns(self) -> int:
+        with self._lock:
+            self._start_ns = self._start_ns or now_ns()
+            return self._start_ns
+
+    def postpone(self, start_ns: int) -> None:
+        with self._lock:
+            self._start_ns = max(self._start_ns or 0, start_ns)
+
+
+class PacedSource:
+    """If the reader is slow, frames are dropped. If `images` is slow, the timeline slips."""
+
+    timestamp_kind = "the moment the frame fell due"
+
+    def __init__(
+        self, name: str, images: Iterable[Bytes | None], fps: float, timeline: Timeline
+    ) -> None:
+        self.name, self.fps, self._timeline = name, fps, timeline
+        self._images = ReadAhead(enumerate(images), FRAMES_AHEAD)
+        self._closed = False
+
+    def wait_until_ready(self) -> None:
+        self._images.wait_until_full()
+
+    def _offset_ns(self, frame_id: int) -> int:
+        return round(frame_id * SECOND / self.fps)
+
+    def _due_ns(self, frame_id: int) -> int:
+        return self._timeline.start_ns + self._offset_ns(frame_id)
+
+    def read(self) -> Frame | None:
+        for frame_id, image in self._images:
+            while (due_ns := self._due_ns(frame_id)) > now_ns() and not self._closed:
+                sleep_until(min(due_ns, now_ns() + LONGEST_NAP_NS))
+            next_overdue_ns = now_ns() - self._due_ns(frame_id + 1)
+            if image is None or self._closed or (next_overdue_ns >= 0 and len(self._images)):
+                continue
+            if next_overdue_ns > SLIP_AFTER_NS:
+                self._timeline.postpone(now_ns() - self._offset_ns(frame_id + 1))
+            return Frame(image, frame_id, due_ns)
+        return None
+
+    def close(self) -> None:
+        self._closed = True
+        self._images.close()

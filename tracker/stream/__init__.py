@@ -1,0 +1,1 @@
+"""The wire: messages, the server and the client."""

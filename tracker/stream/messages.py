@@ -1,0 +1,124 @@
+"""Topics and their fields. docs/protocol.md describes them for other programs."""
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import msgpack
+
+if TYPE_CHECKING:
+    from tracker.detection.pupil import Pupil
+    from tracker.sources.frames import Frame
+
+Message: TypeAlias = dict[str, Any]
+
+LOOPBACK = "127.0.0.1"
+DEFAULT_PORT = 50020
+STATUS = "status"
+NOTIFY = "notify."
+REQUEST = "request."
+STOPPED = "daemon.stopped"
+METHOD = "2d gazed"  # Pupil's consumers look for "2d" in it
+
+
+def pupil_topic(eye: int) -> str:
+    return f"pupil.{eye}.2d"
+
+
+def frame_topic(eye: int) -> str:
+    return f"frame.eye.{eye}"
+
+
+def encode(message: Message) -> list[bytes]:
+    return [message["topic"].encode(), msgpack.packb(message)]
+
+
+def decode(payload: bytes) -> Message | None:
+    """The map in a payload, if it is one. Any client can publish, so it may not be."""
+    try:
+        message = msgpack.unpackb(payload)
+    except ValueError:
+        return None
+    return message if isinstance(message, dict) else None
+
+
+def notification(subject: str, **fields: Any) -> Message:
+    return {"topic": NOTIFY + subject, "subject": subject, **fields}
+
+
+def pupil_message(eye: int, seq: int, frame: "Frame", pupil: "Pupil", timestamp: float) -> Message:
+    height, width = frame.image.shape
+    if pupil.valid:
+        position = [pupil.x / width, 1 - pupil.y / height]
+        centre, axes = [pupil.x, pupil.y], [pupil.minor, pupil.major]
+        angle = (pupil.angle_deg - 90) % 180
+    else:
+        position, centre, axes, angle = [0.0, 0.0], [0.0, 0.0], [0.0, 0.0], 0.0
+    return {
+        "topic": pupil_topic(eye),
+        "id": eye,
+        "method": METHOD,
+        "timestamp": timestamp,
+        "confidence": pupil.confidence,
+        "norm_pos": position,
+        "diameter": axes[1],
+        "ellipse": {"center": centre, "axes": axes, "angle": angle},
+        "seq": seq,
+        "frame_id": frame.frame_id,
+        "valid": pupil.valid,
+        "bright": pupil.bright if pupil.valid else None,
+        "glints": pupil.glints if pupil.valid else None,
+        "capture_ns": frame.capture_ns,
+    }
+
+
+class PupilSample(NamedTuple):
+    """One frame's pupil, in pixels from the top left. The ellipse is NaN unless `valid`."""
+
+    eye: int  # 0 is the subject's right eye, 1 the left
+    valid: bool
+    x: float
+    y: float
+    major: float  # full length
+    minor: float
+    angle_deg: float  # of the major axis, from x towards y
+    confidence: float
+    bright: bool | None
+    glints: tuple[tuple[float, float], ...]
+    timestamp: float  # Pupil time, in seconds
+    seq: int
+    frame_id: int
+    missed: int  # samples of this eye that were published since the last one received
+    capture_ns: int
+    detect_start_ns: int
+    publish_ns: int
+    arrival_ns: int  # when the client read it
+
+    @property
+    def latency_ms(self) -> float:
+        return (self.arrival_ns - self.capture_ns) / 1e6
+
+
+def pupil_sample(message: Message, missed: int, arrival_ns: int) -> PupilSample:
+    ellipse = message["ellipse"]
+    shape = (*ellipse["center"], *ellipse["axes"], (ellipse["angle"] + 90) % 180)
+    x, y, minor, major, angle_deg = shape if message["valid"] else (math.nan,) * len(shape)
+    return PupilSample(
+        eye=message["id"],
+        valid=message["valid"],
+        x=x,
+        y=y,
+        major=major,
+        minor=minor,
+        angle_deg=angle_deg,
+        confidence=message["confidence"],
+        bright=message["bright"],
+        glints=tuple(map(tuple, message["glints"] or ())),
+        timestamp=message["timestamp"],
+        seq=message["seq"],
+        frame_id=message["frame_id"],
+        missed=missed,
+        capture_ns=message["capture_ns"],
+        detect_start_ns=message["detect_start_ns"],
+        publish_ns=message["publish_ns"],
+        arrival_ns=arrival_ns,
+    )
