@@ -40,13 +40,14 @@ def scenes(seed: int) -> Iterator[Scene]:
         for _ in range(POSES_PER_EYE):
             pose = population.random_pose(rng)
             lids = rng.random()
-            if lids < 0.15:
-                pose = pose._replace(upper_lid_mm=pose.lower_lid_mm + rng.uniform(-1, 2.5))
-            elif lids < 0.6:
+            if lids < 0.25:
+                pose = pose._replace(lower_lid_mm=rng.uniform(-7, -1))
+                pose = pose._replace(upper_lid_mm=pose.lower_lid_mm + rng.uniform(-1, 4))
+            elif lids < 0.67:
                 pupil_height = 0.2 * pose.y_deg + 0.04 * eye.camera.elevation_deg
                 upper = pupil_height + pose.pupil_mm * rng.uniform(-0.45, 0.6)
                 pose = pose._replace(upper_lid_mm=upper)
-            if lids < 0.6 and rng.random() < 0.4:
+            if 0.25 < lids < 0.67 and rng.random() < 0.4:
                 pose = pose._replace(lower_lid_mm=pose.lower_lid_mm + rng.uniform(0, 2))
             truth = eye.truth(pose)
             image = _spoil(eye.render(pose), rng, eye.camera.px_per_mm, truth)
@@ -54,11 +55,13 @@ def scenes(seed: int) -> Iterator[Scene]:
 
 
 def _spoil(image: Bytes, rng: np.random.Generator, px_per_mm: float, truth: Truth) -> Bytes:
+    if rng.random() < 0.4:
+        image = degrade.with_shadows(image, rng)
     if rng.random() < 0.1 and truth.visible:
         image = degrade.behind_spectacles(image, rng, truth.x, truth.y)
     elif rng.random() < 0.2:
         image = degrade.with_glare(image, rng)
-    if rng.random() < 0.15:
+    if rng.random() < (0.15 if truth.visible > 0.3 else 0.3):
         image = degrade.motion_blurred(image, px_per_mm * rng.uniform(0.3, 1.5), rng.uniform(0, 4))
     image = cv2.GaussianBlur(image, (0, 0), max(0.4, px_per_mm * log_uniform(rng, 0.04, 0.4)))
     curve = 255 * np.linspace(0, 1, 256) ** log_uniform(rng, 0.6, 1.6)

@@ -39,8 +39,8 @@ def run(
             return options.print_json({"port": port, **status})
         for eye in status["eyes"]:
             click.echo(
-                f"eye {eye['id']} ({EYES[eye['id']]}): {eye['source']} at {eye['fps_asked']:g} fps, "
-                f"on {eye['backend']} ({eye['backend_note']})"
+                f"eye {eye['id']} ({EYES[eye['id']]}): {eye['source']} "
+                f"at {eye['fps_asked']:g} fps, on {eye['backend']} ({eye['backend_note']})"
             )
         return click.echo(f"streaming on {LOOPBACK}:{port}; Ctrl-C stops")
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import sys
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def track(
     from tracker.detection.backends import choose_backend
     from tracker.detection.warmup import warm_up
     from tracker.offline.batch import destinations, track_all
-    from tracker.offline.track import Job, Summary
+    from tracker.offline.track import STILLS_PER_BATCH, Job, Summary
     from tracker.sources.files import open_footage
 
     def report(path: Path, outcome: Summary | InputError) -> bool:
@@ -51,11 +52,13 @@ def track(
         else:
             click.echo(
                 f"{path}: a pupil in {outcome.valid} of {outcome.frames} frames, "
-                f"{outcome.frames / outcome.seconds:.0f} fps on {outcome.backend}; wrote {outcome.out}"
+                f"{outcome.frames / outcome.seconds:.0f} fps on {outcome.backend}; "
+                f"wrote {outcome.out}"
             )
         return not outcome.damaged
 
-    choose_backend(backend)  # a missing GPU stops everything before anything is written
+    new_backend = functools.partial(choose_backend, backend, STILLS_PER_BATCH if stills else 1)
+    new_backend()  # a missing GPU stops everything before anything is written
     tables = destinations(list(inputs), out, ".csv")
     videos = destinations(list(inputs), overlay, ".mp4") if overlay else [None] * len(inputs)
     plans: list[Job | InputError] = []
@@ -71,9 +74,7 @@ def track(
     with (
         tqdm(total=total, unit=" frames", leave=False, disable=None) as bar,
         logging_redirect_tqdm(),
-        contextlib.closing(
-            track_all(jobs, lambda: choose_backend(backend), bar.update)
-        ) as outcomes,
+        contextlib.closing(track_all(jobs, new_backend, bar.update)) as outcomes,
     ):
         for path, plan in zip(inputs, plans, strict=True):
             outcome = next(outcomes) if isinstance(plan, Job) else plan

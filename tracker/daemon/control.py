@@ -19,6 +19,7 @@ from tracker.stream.pupil_time import PupilTime
 log = logging.getLogger(__name__)
 
 LARGEST_PAYLOAD_BYTES = 256 * 1024  # unpacking more would hold up the eyes
+REFUSAL = f"Refused: send a msgpack map of at most {LARGEST_PAYLOAD_BYTES} bytes."
 BY_FIRST_LETTER = ("R", "r", "T", "t", "v")  # as in Pupil; the other commands match whole
 
 
@@ -58,15 +59,14 @@ class Control:
         if len(parts) == 1:
             return self._command(parts[0][:LARGEST_PAYLOAD_BYTES].decode(errors="replace")).encode()
         topic, too_large = parts[0].decode(errors="replace"), len(parts[1]) > LARGEST_PAYLOAD_BYTES
-        refusal = f"Refused: the second frame must be a msgpack map of at most {LARGEST_PAYLOAD_BYTES} bytes."
         if topic.startswith(messages.REQUEST):
             if too_large:
-                return msgpack.packb({"error": refusal})
+                return msgpack.packb({"error": REFUSAL})
             name = topic.removeprefix(messages.REQUEST)
             return msgpack.packb(self._requests.answer(name, messages.decode(parts[1])))
         # Forwarding anything else would crash subscribers that unpack what they get.
         if too_large or not _is_map(parts[1]):
-            return refusal.encode()
+            return REFUSAL.encode()
         self._forward(parts)
         return b"Message forwarded."
 

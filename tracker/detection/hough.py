@@ -5,6 +5,7 @@ pattern's sum is divided by its own ink, which makes patterns comparable: 0 is a
 BLANK is what any pattern scores on white. All arithmetic is integer.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -44,8 +45,8 @@ class Backend(Protocol):
     name: str
     note: str  # why it is the one in use
 
-    def search(self, image: Bytes, bank: Bank, query: Query) -> Integers:
-        """The best peaks, best first, each packed as `unpack` expects."""
+    def search(self, images: Sequence[Bytes], bank: Bank, query: Query) -> list[Integers]:
+        """The best peaks of each of some images of one shape: best first, packed for `unpack`."""
 
 
 @dataclass
@@ -53,8 +54,8 @@ class CpuBackend:
     note: str = "the default"
     name: str = "cpu"
 
-    def search(self, image: Bytes, bank: Bank, query: Query) -> Integers:
-        return search(image, *bank, *query)
+    def search(self, images: Sequence[Bytes], bank: Bank, query: Query) -> list[Integers]:
+        return [search(image, *bank, *query) for image in images]
 
 
 def bank_of(patterns: Bytes) -> Bank:

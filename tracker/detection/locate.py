@@ -7,7 +7,7 @@ import numpy as np
 from tracker.arrays import Bytes, Floats, Integers
 from tracker.detection import candidates as peak
 from tracker.detection import verifier as net
-from tracker.detection.ellipse import axes, mean_diameter, stretched
+from tracker.detection.ellipse import Ellipse, axes, mean_diameter, stretched
 from tracker.detection.refine import refine
 from tracker.kernels import kernel
 
@@ -17,10 +17,13 @@ WORTH_FITTING = -2.0
 CERTAIN = 4.0  # enough to stop trying candidates
 WELL_CENTRED = 0.2  # a patch this near the pupil's centre and size needs no second look
 
-FIELDS = 14
+PEAK_SPREAD = 0.06  # of a Hough peak's position, in diameters
+PLAIN_SUPPORT, PLAIN_CHANGE = 0.8, 0.06
+
+FIELDS = 13
 (
     X, Y, MAJOR, MINOR, ANGLE_DEG, DIAMETER, ODDS, SUPPORT, VISIBLE, SPREAD,
-    SCORE, PATTERN, LEVEL, MOVED,
+    SCORE, PATTERN, LEVEL,
 ) = range(FIELDS)  # fmt: skip
 
 
@@ -72,7 +75,37 @@ def locate(
     found[SPREAD] = math.exp(best[net.SPREAD])
     spread_px = found[SPREAD] * found[DIAMETER]
     ellipse, found[SUPPORT] = refine(frame, guess, spread_px, -1.0 if bright else 1.0, seen)
-    found[MOVED] = math.hypot(ellipse.x - guess.x, ellipse.y - guess.y)
+    _record(ellipse, found)
+    return found
+
+
+@kernel
+def follow(frame: Bytes, peaks: Integers, levels: Floats, bright: bool, last: Floats) -> Floats:
+    """The best peak, fitted without the verifier, if it is plainly the pupil that `last` was.
+
+    That takes an edge nearly all the way round, and nearly the same size.
+    """
+    found = np.zeros(FIELDS)
+    for candidate in peak.candidates(peaks, levels, 1):
+        elongation, turn = (
+            math.log(last[MAJOR] / last[MINOR]) / 2,
+            math.radians(2 * last[ANGLE_DEG]),
+        )
+        plus, cross = elongation * math.cos(turn), elongation * math.sin(turn)
+        guess = stretched(candidate[peak.X], candidate[peak.Y], last[DIAMETER], plus, cross)
+        spread_px, seen = PEAK_SPREAD * last[DIAMETER], np.ones(1)
+        ellipse, support = refine(frame, guess, spread_px, -1.0 if bright else 1.0, seen)
+        _record(ellipse, found)
+        change = max(abs(found[MAJOR] / last[MAJOR] - 1), abs(found[MINOR] / last[MINOR] - 1))
+        if support >= PLAIN_SUPPORT and change < PLAIN_CHANGE:
+            found[ODDS], found[SUPPORT] = last[ODDS], support
+            found[VISIBLE], found[SPREAD] = last[VISIBLE], last[SPREAD]
+            found[SCORE], found[PATTERN] = candidate[peak.SCORE], candidate[peak.PATTERN]
+            return found
+    return found[:0]
+
+
+@kernel
+def _record(ellipse: Ellipse, found: Floats) -> None:
     found[X], found[Y], found[DIAMETER] = ellipse.x, ellipse.y, mean_diameter(ellipse)
     found[MAJOR], found[MINOR], found[ANGLE_DEG] = axes(ellipse)
-    return found

@@ -99,7 +99,7 @@ def _difference(builder: Any, pairs: list[tuple[Any, Any]]) -> Any:
 def tile_difference(
     _: Any, a: Any, a_at: Any, a_width: Any, b: Any, b_at: Any, b_width: Any
 ) -> Any:
-    """The sum of absolute differences between a TILE x TILE block of bytes in `a` and one in `b`."""
+    """The sum of absolute differences between TILE x TILE blocks of bytes in `a` and `b`."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         def row(kind: Any, array: Any, start: Any, width: Any, index: int) -> Any:

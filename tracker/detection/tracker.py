@@ -1,170 +1,199 @@
 """The pupil tracker: where to search, what to believe, and what to learn."""
 
 import math
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Generator, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tracker.arrays import Bytes
-from tracker.detection import gate, locate, pyramid
+from tracker.arrays import Bytes, Floats, Integers
+from tracker.detection import hough, locate, pyramid
+from tracker.detection.frames import checked_frame
 from tracker.detection.glints import find_glints
-from tracker.detection.hough import Backend, CpuBackend, Query
+from tracker.detection.hough import Backend, CpuBackend
 from tracker.detection.patterns import Pattern, PatternSet, cut_pattern
 from tracker.detection.pupil import NO_PUPIL, Pupil
+from tracker.detection.scan import Scan, other_polarity, scan_of, whole_frame_scan
 from tracker.detection.verifier import trained_network
 from tracker.errors import InputError
 
-SMALLEST_SIDE, LARGEST_SIDE = 32, 8192
-MOST_ELONGATED = 8
-STRIDE = 2
-PEAKS_PER_CANDIDATE = 3  # one pupil makes peaks on several levels
-
 # The window's reach in pupil diameters, by the number of frames since the pupil was seen. After
-# the last, only the whole frame is searched.
-WINDOW_REACH = (0.8, 1.6, 2.4)
-WINDOW_CANDIDATES, FRAME_CANDIDATES, OTHER_POLARITY_CANDIDATES = 2, 8, 3
-POLARITY_MEMORY = 200  # frames for which a polarity counts as in use
+# the last, only the whole frame is searched. The whole frame also backs up any doubtful window.
+WINDOW_REACH = (0.8, 1.7)
+WINDOW_CANDIDATES, FRAME_CANDIDATES, OTHER_POLARITY_CANDIDATES = 2, 6, 3
+VERIFY_EVERY = 8  # frames, while the pupil is plain to see
+LOOK_AROUND_EVERY = 256  # frames, in case the window holds something that only looks like a pupil
+MEMORY = 200  # frames for which a polarity or a size says anything about the next pupil
 OTHER_POLARITY_EVERY = 4  # lost frames
 
+SURE = 3.0  # a merit that needs no wider search
 LEAST_CONFIDENCE = 0.6  # the cut that programs written for Pupil apply
 LEARNING_CONFIDENCE = 0.9
 
 
-class Found(NamedTuple):
-    """A verified ellipse, and where it came from."""
+@dataclass
+class Memory:
+    """All that a tracker keeps between frames, apart from its patterns."""
 
-    fields: list[float]  # as `locate` lays them out
-    bright: bool
-    canvas: Bytes
-    layout: pyramid.Layout
-    merit: float  # log odds that it is right
+    shape: list[int] = field(default_factory=list)
+    frames: int = 0
+    lost: int = 0  # frames since the last pupil
+    last: list[float] = field(default_factory=list)  # that pupil, as `locate` lays it out
+    bright: bool = False
+    sure_at: list[int] = field(default_factory=lambda: [-MEMORY, -MEMORY])  # dark, bright
+    sure_diameter: float = 0.0
+
+    def in_use(self, bright: bool) -> bool:
+        return self.frames - self.sure_at[bright] < MEMORY
+
+
+class Found(NamedTuple):
+    merit: float  # above 0 is a pupil
+    fields: list[float]
+    scan: Scan
+
+
+# A frame's work. It pauses at each whole-frame scan, to be sent that scan's peaks.
+Steps = Generator[Scan, Integers, Pupil]
 
 
 class PupilTracker:
-    """Finds the pupil in each frame of one eye. Its output depends only on the frames it is given."""
+    """Finds the pupil in each frame of one eye, on one thread at a time.
+
+    Its output depends only on its state and the frames it is given.
+    """
 
     def __init__(self, backend: Backend | None = None, *, learn: bool = True) -> None:
         self.patterns = PatternSet.generated()
         self.backend = backend or CpuBackend()
         self._learns = learn
         self._network = trained_network()
-        self._shape: tuple[int, ...] = ()
-        self._last: tuple[float, float, float] | None = None  # x, y and mean diameter
-        self._bright = False
-        self._frames = self._lost = 0
-        self._seen_at = [-POLARITY_MEMORY, -POLARITY_MEMORY]  # dark, bright
+        self._memory = Memory()
 
     def detect(self, gray: Bytes) -> Pupil:
         """Find the pupil in a two-dimensional uint8 image."""
-        frame = checked_frame(gray)
-        if frame.shape != self._shape:
-            self._shape, self._last = frame.shape, None
-        self._frames += 1
-        best = None
-        for found in self._searches(frame):
-            if found and (not best or found.merit > best.merit):
-                best = found
-            if best and best.merit > SURE:
-                break
+        steps = self._steps(checked_frame(gray))
+        try:
+            scan = next(steps)
+            while True:
+                peaks = self.backend.search([scan.canvas], self.patterns.bank, scan.query)
+                scan = steps.send(peaks[0])
+        except StopIteration as end:
+            return end.value
+
+    def _steps(self, frame: Bytes) -> Steps:
+        """Ever wider searches, until one is sure."""
+        if list(frame.shape) != self._memory.shape:
+            self._memory = Memory(list(frame.shape))
+        memory, best = self._memory, None
+        memory.frames += 1
+        if memory.last and memory.lost < len(WINDOW_REACH):
+            best = self._search_window(frame)
+        if not best or best.merit < SURE or memory.frames % LOOK_AROUND_EVERY == 0:
+            scan = whole_frame_scan(frame, self.patterns, memory.bright)
+            best = _better(best, self._verify(frame, scan, (yield scan), FRAME_CANDIDATES))
+            if (not best or best.merit < SURE) and self._may_be_other_polarity():
+                scan = other_polarity(scan, self.patterns)
+                found = self._verify(frame, scan, (yield scan), OTHER_POLARITY_CANDIDATES)
+                best = _better(best, found)
         if not best or best.merit <= 0:
-            self._lost += 1
+            memory.lost += 1
             return NO_PUPIL
         return self._accept(frame, best)
 
-    def _searches(self, frame: Bytes) -> Iterator[Found | None]:
-        """Ever wider searches, cheapest first."""
-        if self._last and self._lost < len(WINDOW_REACH):
-            layout = pyramid.window(*self._last, WINDOW_REACH[self._lost])
-            shrunk = pyramid.shrink(frame, layout.levels, layout.pixels)
-            yield self._search(frame, shrunk, layout, self._bright, WINDOW_CANDIDATES)
-        layout = pyramid.whole_frame(*frame.shape)
-        shrunk = pyramid.shrink(frame, layout.levels, layout.pixels)
-        yield self._search(frame, shrunk, layout, self._bright, FRAME_CANDIDATES)
-        other = not self._bright
-        if not self._in_use(self._bright) or self._in_use(other):
-            yield self._search(frame, shrunk, layout, other, OTHER_POLARITY_CANDIDATES)
-        elif self._lost % OTHER_POLARITY_EVERY == 1:
-            yield self._search(frame, shrunk, layout, other, OTHER_POLARITY_CANDIDATES)
+    def _may_be_other_polarity(self) -> bool:
+        memory = self._memory
+        settled = memory.in_use(memory.bright) and not memory.in_use(not memory.bright)
+        return not settled or memory.lost % OTHER_POLARITY_EVERY == len(WINDOW_REACH)
 
-    def _in_use(self, bright: bool) -> bool:
-        return self._frames - self._seen_at[bright] < POLARITY_MEMORY
+    def _search_window(self, frame: Bytes) -> Found | None:
+        memory, last = self._memory, self._memory.last
+        reach = WINDOW_REACH[memory.lost]
+        layout = pyramid.window(last[locate.X], last[locate.Y], last[locate.DIAMETER], reach)
+        scan = scan_of(frame, layout, self.patterns, memory.bright)
+        peaks = hough.search(scan.canvas, *self.patterns.bank, *scan.query)
+        was_plain = memory.sure_at[memory.bright] == memory.frames - 1
+        if (
+            was_plain
+            and last[locate.SUPPORT] >= locate.PLAIN_SUPPORT
+            and memory.frames % VERIFY_EVERY
+        ):
+            fields = locate.follow(frame, peaks, layout.levels, scan.bright, np.array(last))
+            if len(fields):
+                return self._weigh(fields, scan)
+        return self._verify(frame, scan, peaks, WINDOW_CANDIDATES)
 
-    def _search(
-        self, frame: Bytes, shrunk: Bytes, layout: pyramid.Layout, bright: bool, most: int
-    ) -> Found | None:
-        canvas = np.empty(layout.canvas_shape, np.uint8)
-        pyramid.normalise(shrunk, layout.levels, bright, canvas)
-        wanted = self.patterns.wanted[bright]
-        query = Query(wanted, gate.LIMIT_PERCENT, STRIDE, most * PEAKS_PER_CANDIDATE)
-        peaks = self.backend.search(canvas, self.patterns.bank, query)
-        fields = locate.locate(frame, peaks, layout.levels, most, bright, *self._network).tolist()
-        return (
-            Found(fields, bright, canvas, layout, self._merit(fields, bright)) if fields else None
-        )
+    def _verify(self, frame: Bytes, scan: Scan, peaks: Integers, most: int) -> Found | None:
+        fields = locate.locate(frame, peaks, scan.layout.levels, most, scan.bright, *self._network)
+        return self._weigh(fields, scan) if len(fields) else None
 
-    def _merit(self, fields: list[float], bright: bool) -> float:
-        return fields[locate.ODDS] - (3 if bright and not self._in_use(bright) else 0)
+    def _weigh(self, found: Floats, scan: Scan) -> Found:
+        fields, memory = found.tolist(), self._memory
+        merit = fields[locate.ODDS] - 2
+        return Found(merit, fields, scan)
 
     def _accept(self, frame: Bytes, found: Found) -> Pupil:
-        x, y, major, minor, angle_deg, diameter = found.fields[: locate.DIAMETER + 1]
-        quality = math.tanh(found.merit / 3) * found.fields[locate.SUPPORT]
+        merit, fields, scan = found
+        x, y, major, minor, angle_deg, diameter = fields[: locate.DIAMETER + 1]
+        quality = math.tanh(merit / SURE) * fields[locate.SUPPORT]
         confidence = LEAST_CONFIDENCE + (1 - LEAST_CONFIDENCE) * quality
-        self._last, self._bright, self._lost = (x, y, diameter), found.bright, 0
-        self._seen_at[found.bright] = self._frames
-        index, level = int(found.fields[locate.PATTERN]), int(found.fields[locate.LEVEL])
+        memory = self._memory
+        memory.last, memory.bright, memory.lost = fields, scan.bright, 0
+        if merit >= SURE:
+            memory.sure_at[scan.bright], memory.sure_diameter = memory.frames, diameter
+        index, level = int(fields[locate.PATTERN]), int(fields[locate.LEVEL])
         self.patterns.patterns[index].uses += 1
         if self._learns and confidence >= LEARNING_CONFIDENCE:
-            shades = cut_pattern(found.canvas, found.layout.levels, level, x, y, diameter)
+            shades = cut_pattern(scan.canvas, scan.layout.levels, level, x, y, diameter)
             self.patterns.learn(index, shades)
         glints = tuple(map(tuple, find_glints(frame, x, y, diameter).tolist()))
-        return Pupil(True, x, y, major, minor, angle_deg, confidence, found.bright, glints)
+        return Pupil(True, x, y, major, minor, angle_deg, confidence, scan.bright, glints)
 
     def teach(
-        self, gray: Bytes, x: float, y: float, diameter: float, bright: bool | None = None
+        self, gray: Bytes, x: float, y: float, diameter: float, bright: bool = False
     ) -> Pattern:
-        """Add the pupil at (x, y) as a pattern. It is of the polarity last seen, unless told."""
+        """Add the pupil at (x, y) as a pattern."""
         frame = checked_frame(gray)
         height, width = frame.shape
         if not (0 <= x < width and 0 <= y < height and 4 <= diameter <= min(width, height)):
             raise InputError(
                 f"no pupil of {diameter:g} px fits at ({x:g}, {y:g}) in a {width}x{height} frame"
             )
-        bright = self._bright if bright is None else bright
-        layout = pyramid.window(x, y, diameter, WINDOW_REACH[0])
-        canvas = np.empty(layout.canvas_shape, np.uint8)
-        shrunk = pyramid.shrink(frame, layout.levels, layout.pixels)
-        pyramid.normalise(shrunk, layout.levels, bright, canvas)
-        shades = cut_pattern(canvas, layout.levels, 0, float(x), float(y), float(diameter))
+        scan = scan_of(
+            frame, pyramid.window(x, y, diameter, WINDOW_REACH[0]), self.patterns, bright
+        )
+        shades = cut_pattern(scan.canvas, scan.layout.levels, 0, *map(float, (x, y, diameter)))
         return self.patterns.add(shades, "taught", bright)
 
     def state(self) -> dict[str, Any]:
         """Plain values from which `restore` carries on exactly."""
-        memory = {name: getattr(self, f"_{name}") for name in _MEMORY}
-        return {**memory, "seen_at": list(self._seen_at), "patterns": self.patterns.to_dict()}
+        return {"memory": asdict(self._memory), "patterns": self.patterns.to_dict()}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.patterns = PatternSet.from_dict(state["patterns"])
-        for name in _MEMORY:
-            setattr(self, f"_{name}", state[name])
-        self._shape, self._seen_at = tuple(self._shape), list(state["seen_at"])
+        self._memory = Memory(**asdict(Memory(**state["memory"])))  # a copy, lists and all
 
 
-SURE = 2.0
-_MEMORY = ("shape", "last", "bright", "frames", "lost")
+def _better(first: Found | None, second: Found | None) -> Found | None:
+    return second if second and (not first or second.merit > first.merit) else first
 
 
-def checked_frame(gray: Bytes) -> Bytes:
-    """`gray` in the one layout that the kernels are compiled for."""
-    if not isinstance(gray, np.ndarray) or gray.ndim != 2 or gray.dtype != np.uint8:
-        given = (
-            f"{gray.dtype} {gray.shape}" if isinstance(gray, np.ndarray) else type(gray).__name__
-        )
-        raise InputError(f"expected a two-dimensional uint8 image, not {given}; convert it to grey")
-    short, long = sorted(gray.shape)
-    if short < SMALLEST_SIDE or long > min(LARGEST_SIDE, MOST_ELONGATED * short):
-        raise InputError(
-            f"cannot track a {gray.shape[1]}x{gray.shape[0]} frame: each side must be "
-            f"{SMALLEST_SIDE} to {LARGEST_SIDE} px, and at most {MOST_ELONGATED} times the other"
-        )
-    return gray if gray.flags.carray else gray.copy()
+def detect_stills(images: Sequence[Bytes], backend: Backend) -> list[Pupil]:
+    """What a fresh tracker finds in each image, with like searches sent to `backend` together."""
+    bank, pupils = PatternSet.generated().bank, [NO_PUPIL] * len(images)
+    work = [PupilTracker(learn=False)._steps(checked_frame(image)) for image in images]
+    waiting = {index: next(steps) for index, steps in enumerate(work)}
+    while waiting:
+        batches = defaultdict(list)
+        for index, scan in waiting.items():
+            batches[scan.canvas.shape, scan.query].append(index)
+        for (_, query), batch in batches.items():
+            canvases = [waiting.pop(index).canvas for index in batch]
+            for index, peaks in zip(batch, backend.search(canvases, bank, query), strict=True):
+                try:
+                    waiting[index] = work[index].send(peaks)
+                except StopIteration as end:
+                    pupils[index] = end.value
+    return pupils

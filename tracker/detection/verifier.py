@@ -6,7 +6,7 @@ parts of that outline can be seen. `training/` makes its weights from rendered e
 
 import functools
 import math
-from importlib import resources
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from tracker.detection.resample import resample
 from tracker.detection.simd import LANES, add_product, load, store_at_least
 from tracker.kernels import kernel
 
+WEIGHTS = Path(__file__).with_suffix(".npz")
 PATCH = 32
 PATCH_PUPIL_PX = 10.0
 OUTSIDE_FRAME = 1.5  # reads as a lid
@@ -72,13 +73,14 @@ def assemble(kernels: list[Floats], biases: list[Floats]) -> Network:
     return Network(np.concatenate(blocks, dtype=np.float32), np.array(plan), activations)
 
 
+def load_network(path: Path) -> Network:
+    stored, layers = np.load(path), range(len(LAYERS))
+    return assemble([stored[f"kernel{i}"] for i in layers], [stored[f"bias{i}"] for i in layers])
+
+
 @functools.cache
 def _trained() -> Network:
-    with resources.files(__package__).joinpath("verifier.npz").open("rb") as file:
-        stored, layers = np.load(file), range(len(LAYERS))
-        return assemble(
-            [stored[f"kernel{i}"] for i in layers], [stored[f"bias{i}"] for i in layers]
-        )
+    return load_network(WEIGHTS)
 
 
 def trained_network() -> Network:

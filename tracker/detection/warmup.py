@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tracker.detection import glints, pyramid
+from tracker.detection import glints, locate, pyramid
 from tracker.detection.tracker import PupilTracker
 from tracker.kernels import cache_folder
 
@@ -22,4 +22,6 @@ def warm_up() -> None:
     # The later steps are called directly, in case the verifier doubts so plain a pupil.
     tracker.teach(frame, 48, 48, 24)
     tracker.patterns.learn(0, np.full(tracker.patterns.bank.pixels[0].shape, pyramid.WHITE, "f"))
+    levels = pyramid.window(48, 48, 24, 1).levels
+    locate.follow(frame, np.empty(0, np.int64), levels, False, np.ones(locate.FIELDS))
     glints.find_glints(frame, 48.0, 48.0, 24.0)

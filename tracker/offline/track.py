@@ -2,22 +2,24 @@
 
 import contextlib
 import csv
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from tracker.clock import SECOND, now_ns
+from tracker.detection.frames import checked_frame
 from tracker.detection.hough import Backend
 from tracker.detection.pupil import NO_PUPIL, Pupil
-from tracker.detection.tracker import PupilTracker
+from tracker.detection.tracker import PupilTracker, detect_stills
 from tracker.errors import InputError
 from tracker.offline.overlay import CODECS, annotated, video_writer
 from tracker.outputs import refuse_existing, whole_or_not_at_all
 from tracker.sources.ahead import ReadAhead
-from tracker.sources.files import Footage
+from tracker.sources.files import Footage, Picture
 
 COLUMNS = ("frame", "time_s", "valid", "x", "y", "major", "minor", "angle_deg", "confidence")
-FRAMES_AHEAD = 16
+FRAMES_AHEAD = STILLS_PER_BATCH = 16
 OVERLAY_FPS = 25.0  # for footage with no rate
 
 
@@ -67,9 +69,31 @@ def _row(frame: int, time_s: float | None, pupil: Pupil) -> list[int | str]:
     return [frame, when, int(pupil.valid), *cells, f"{pupil.confidence:.3f}"]
 
 
+def _checked(pictures: Iterable[Picture], job: Job) -> Iterator[Picture]:
+    for frame, picture in enumerate(pictures):
+        try:
+            if picture.image is not None:
+                checked_frame(picture.image)
+        except InputError as error:
+            raise InputError(f"{job.footage.path}, frame {frame}: {error}") from None
+        yield picture
+
+
+def _as_video(pictures: Iterator[Picture], backend: Backend) -> Iterator[tuple[Picture, Pupil]]:
+    tracker = PupilTracker(backend)
+    for picture in pictures:
+        yield picture, NO_PUPIL if picture.image is None else tracker.detect(picture.image)
+
+
+def _as_stills(pictures: Iterator[Picture], backend: Backend) -> Iterator[tuple[Picture, Pupil]]:
+    while batch := list(itertools.islice(pictures, STILLS_PER_BATCH)):
+        pupils = iter(detect_stills([image for image, _ in batch if image is not None], backend))
+        for picture in batch:
+            yield picture, NO_PUPIL if picture.image is None else next(pupils)
+
+
 def track(job: Job, backend: Backend, after_frame: Callable[[], None]) -> Summary:
     began_ns, summary = now_ns(), Summary(str(job.footage.path), str(job.table))
-    tracker = PupilTracker(backend)
     with contextlib.ExitStack() as stack:
         draft = stack.enter_context(whole_or_not_at_all(job.table))
         table = csv.writer(stack.enter_context(draft.open("w", newline="")), lineterminator="\n")
@@ -78,13 +102,8 @@ def track(job: Job, backend: Backend, after_frame: Callable[[], None]) -> Summar
             fps = job.fps or job.footage.fps or OVERLAY_FPS
             show = stack.enter_context(video_writer(job.overlay, fps))
         pictures = stack.enter_context(contextlib.closing(ReadAhead(job.footage, FRAMES_AHEAD)))
-        for frame, (image, time_s) in enumerate(pictures):
-            if job.stills:
-                tracker = PupilTracker(backend, learn=False)
-            try:
-                pupil = NO_PUPIL if image is None else tracker.detect(image)
-            except InputError as error:
-                raise InputError(f"{job.footage.path}, frame {frame}: {error}") from None
+        found = (_as_stills if job.stills else _as_video)(_checked(pictures, job), backend)
+        for frame, ((image, time_s), pupil) in enumerate(found):
             table.writerow(_row(frame, frame / job.fps if job.fps else time_s, pupil))
             if job.overlay and image is not None:
                 show(annotated(image, pupil, str(frame)))

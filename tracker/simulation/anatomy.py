@@ -45,12 +45,14 @@ class Appearance:
     liner_mm: float = 0.5  # width of the dark line at the upper lashes' roots
     liner_darkness: float = 0.4
     lower_liner_darkness: float = 0.1
+    liner_unevenness: float = 0.1
     lashes: int = 110
     lash_length_mm: float = 6.0
     lash_width_mm: float = 0.09
     lash_lift_deg: float = 15.0  # negative lashes hang over the eye
     lash_shade: float = 45.0
     lash_clumping: float = 0.3
+    lash_defocus_mm: float = 0.05
     half_width_mm: float = 13.5  # of the opening between the lids
     glint_radius_mm: float = 0.16
     sparkles: int = 3  # stray reflections on the tear film

@@ -40,6 +40,18 @@ def behind_spectacles(image: Bytes, rng: np.random.Generator, x: float, y: float
     return with_glare(_bytes(image + cover * (rng.uniform(0, 0.6) * image.min() - image)), rng)
 
 
+def with_shadows(image: Bytes, rng: np.random.Generator) -> Bytes:
+    """Dark corners, and a few soft smudges."""
+    height, width = image.shape
+    y, x = np.mgrid[-1:1:24j, -1:1:32j]
+    light = 1 - rng.uniform(0, 0.8) * np.minimum((x * x + y * y) / 2, 1) ** rng.uniform(1, 3)
+    for _ in range(rng.integers(0, 4)):
+        across, down = (x - rng.uniform(-1, 1)), (y - rng.uniform(-1, 1))
+        spread = (across / rng.uniform(0.08, 0.5)) ** 2 + (down / rng.uniform(0.08, 0.5)) ** 2
+        light *= 1 - rng.uniform(0, 0.5) * np.exp(-spread)
+    return _bytes(image * cv2.resize(light.astype(np.float32), (width, height)))
+
+
 def with_glare(image: Bytes, rng: np.random.Generator) -> Bytes:
     """A few patches of reflected light, from faint to saturated."""
     size = np.sqrt(image.size)

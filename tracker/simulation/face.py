@@ -50,8 +50,13 @@ class Face:
         self._skew, self._roundness = rng.uniform(-0.25, 0.25), rng.uniform(0.7, 1.1)
         self._profiles = self._lid_profiles(rng)
         self._reach = math.ceil(math.hypot(camera.width, camera.height) / 2) + 1
-        columns = (1, 2 * self._reach)
-        self._ragged = textures.blotches(rng, columns, 3 * self._reach / camera.px_per_mm, 0)[0]
+        span_mm = 2 * self._reach / camera.px_per_mm
+        fine, broad, patchy = (
+            textures.blotches(rng, (1, 2 * self._reach), span_mm / feature_mm, 0)[0]
+            for feature_mm in (0.7, 4, 3)
+        )
+        self._ragged = look.liner_unevenness * (fine + 1.5 * broad)
+        self._patchy = np.minimum(1 + 0.5 * look.liner_unevenness * patchy, 1.1)
         length = look.lash_length_mm
         self._upper = self._grow(rng, look.lashes, length, look.lash_lift_deg, 0.7)
         self._lower = self._grow(rng, look.lashes // 3, 0.6 * length, -rng.uniform(15, 55), -0.4)
@@ -130,14 +135,15 @@ class Face:
         for part, taper in ((fixed_point[:, 2:], 0.55), (fixed_point[:, :3], 1.0)):
             opacity, thickness = 255 * min(taper * width, 1), max(int(taper * width), 1)
             cv2.polylines(mask, list(part), False, opacity, thickness, cv2.LINE_AA, SUBPIXEL_BITS)
-        return cv2.GaussianBlur(mask, (0, 0), max(0.5, 0.6 * width))
+        defocus = self._look.lash_defocus_mm * self._camera.px_per_mm
+        return cv2.GaussianBlur(mask, (0, 0), max(0.5, defocus))
 
     def layer(self, upper_mm: float, lower_mm: float) -> Layer:
         camera = self._camera
         upper_mm = max(upper_mm, lower_mm)
         upper, beyond = self._margin_by_column(upper_mm)
         lower, _ = self._margin_by_column(lower_mm)
-        columns = np.array([upper, lower, np.exp(-beyond / 1.5), 0.15 * self._ragged])
+        columns = np.array([upper, lower, self._patchy * np.exp(-beyond / 1.5), self._ragged])
         layer = Layer(np.empty(self._skin.shape, np.uint8), np.empty(self._skin.shape, np.uint8))
         hair = self._hair(upper_mm, lower_mm)
         _paint_lids(

@@ -9,7 +9,7 @@ Item = TypeVar("Item")
 
 
 class ReadAhead(Generic[Item]):
-    """Iterates over `items`, keeping up to `depth` ready. The producer's errors reach the reader."""
+    """Iterates over `items`, keeping up to `depth` ready. Errors reach the reader."""
 
     def __init__(self, items: Iterable[Item], depth: int) -> None:
         self._ready: collections.deque[Item] = collections.deque()
