@@ -2,7 +2,7 @@
 
 import csv
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,13 @@ class Clip:
     centres: Floats  # a row of x, y for each frame; NaN where no pupil is labelled
     closed: Bytes  # true where the label says that there is none
     stills: bool = False
+
+
+def held_out(clip: Clip) -> Clip:
+    """With only the labels of every second block of frames. Thresholds are set on the others."""
+    kept = np.arange(len(clip.frames)) // (25 if clip.stills else 500) % 2 == 1
+    centres = np.where(kept[:, None], clip.centres, np.nan)
+    return replace(clip, centres=centres, closed=clip.closed & kept)
 
 
 def footage_path(folder: Path) -> Path:

@@ -5,6 +5,7 @@ import sys
 import tempfile
 import venv
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,16 @@ from benchmarks.clips import Clip
 from tracker.arrays import Floats
 
 REQUIREMENTS = Path(__file__).with_name("peers.txt")
+
+
+class Setup(NamedTuple):
+    data: Path
+    out: Path
+    python: Path | None  # the peers', or None to leave them out
+
+    @property
+    def names(self) -> list[str]:
+        return list(detectors.DETECTORS) if self.python else [detectors.GAZED]
 
 
 def peer_python(folder: Path) -> Path:
@@ -24,10 +35,10 @@ def peer_python(folder: Path) -> Path:
     return python
 
 
-def run_all(clip: Clip, python: Path | None) -> dict[str, Floats]:
-    """Each detector's rows. Without the peers' `python`, only ours."""
+def run_all(clip: Clip, setup: Setup) -> dict[str, Floats]:
+    """Each detector's rows."""
     results = {detectors.GAZED: detectors.run(detectors.gazed, clip.frames, clip.stills)}
-    if python:
+    if python := setup.python:
         with tempfile.TemporaryDirectory() as folder:
             frames, out = Path(folder, "frames.npz"), Path(folder, "out.npy")
             np.savez(frames, *clip.frames, stills=clip.stills)

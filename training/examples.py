@@ -51,7 +51,7 @@ def _places(
                 said = verifier.judge(scout, verifier.cut_patch(scene.image, *place))
                 if said[kind] < TEMPTING:
                     break
-                if _targets(scene, *place, clear_edge=True)[kind] == 0:
+                if _targets(scene, place, clear_edge=True)[kind] == 0:
                     yield near(place, 0.04, 0.06)
                 centre = place[:2] + said[verifier.OFFSET_X : verifier.SIZE] * place[2]
                 place = np.array([*centre, place[2] * math.exp(said[verifier.SIZE])])
@@ -94,11 +94,12 @@ def _has_clear_edge(scene: Scene) -> bool:
     return bool(np.median(steps) >= 3 and (steps >= 2).mean() > 0.65)
 
 
-def _targets(scene: Scene, x: float, y: float, diameter: float, clear_edge: bool) -> Floats:
+def _targets(scene: Scene, place: Floats, clear_edge: bool) -> Floats:
     """What the network should say. NaN marks cases too near the border to insist on."""
     truth, targets = scene.truth, np.zeros(OUTLINED + 1, np.float32)
     if not truth.visible:
         return targets
+    x, y, diameter = place
     true_diameter, plus, cross = _outline(truth)
     offset = np.array([truth.x - x, truth.y - y]) / diameter
     away, size = math.hypot(*offset), math.log(true_diameter / diameter)
@@ -124,5 +125,5 @@ def examples(seed: int, frames: int, scout: verifier.Network | None) -> tuple[By
         for place in _places(scene, rng, scout):
             patch = verifier.cut_patch(scene.image, *place)
             patches.append(np.rint(patch * PATCH_STEPS).astype(np.int8))
-            targets.append(_targets(scene, *place, clear_edge=clear_edge))
+            targets.append(_targets(scene, place, clear_edge=clear_edge))
     return np.array(patches), np.array(targets)

@@ -1,6 +1,7 @@
 """One eye's loop: read, detect, publish."""
 
 import collections
+import secrets
 import threading
 from typing import NamedTuple
 
@@ -39,6 +40,7 @@ class Eye:
     def run(self, socket: zmq.Socket[bytes], time: PupilTime, previews: Previews) -> None:
         """Until the source ends or is closed."""
         topic, pack = pupil_topic(self.id).encode(), msgpack.Packer().pack
+        stream_id = secrets.randbits(31)
         while (frame := self.source.read()) is not None:
             with self.between_frames:
                 start_ns = now_ns()
@@ -50,7 +52,7 @@ class Eye:
             _, seq, valid = self.counts
             timestamp = time.at(frame.capture_ns)
             message = pupil_message(self.id, seq, frame, pupil, timestamp)
-            message["detect_start_ns"], message["publish_ns"] = start_ns, now_ns()
+            message.update(stream_id=stream_id, detect_start_ns=start_ns, publish_ns=now_ns())
             payload = pack(message)
             socket.send(topic, zmq.SNDMORE)
             socket.send(payload)

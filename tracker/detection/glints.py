@@ -61,7 +61,7 @@ def _stand_out(frame: Bytes, row: int, left: int, radius: int, heights: Bytes) -
         around = max(above[at], below[at], before[at], after[at])
         heights[at] = np.uint8(max(middle[at], around) - around)
         tallest = max(tallest, heights[at])
-    return tallest
+    return int(tallest)
 
 
 @kernel
@@ -76,7 +76,7 @@ def _centre(frame: Bytes, column: int, row: int, radius: int) -> tuple[float, fl
             return math.nan, math.nan
         highest = ground = 0  # the second highest, so that one neighbouring glint does no harm
         for u, v in _RING:
-            level = np.int64(frame[row + int(v * radius), column + int(u * radius)])
+            level = int(np.int64(frame[row + int(v * radius), column + int(u * radius)]))
             highest, ground = max(highest, level), max(ground, min(highest, level))
         if top - ground < LEAST_HEIGHT:
             return math.nan, math.nan

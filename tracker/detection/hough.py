@@ -122,7 +122,7 @@ def _difference(image: Bytes, corner: int, pixels: Bytes, index: int) -> int:
 @kernel
 def pack(vote: int, x: int, y: int) -> int:
     """A peak as one integer, so that ties are broken the same way everywhere."""
-    return np.int64(vote) << 32 | y << 16 | x
+    return int(np.int64(vote)) << 32 | y << 16 | x
 
 
 @kernel

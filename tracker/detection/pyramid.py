@@ -99,7 +99,7 @@ def shrink(frame: Bytes, levels: Floats, pixels: int) -> Integers:
         for at in range(len(grey)):
             grey[at] = np.int32(flat[at] * np.float32(GREY_STEPS))
         for _ in range(2):
-            _darkest(grey, np.int64(1), spare)
+            _darkest(grey, int(np.int64(1)), spare)  # a literal would be compiled separately
             _darkest(spare, width, grey)
             _negate(grey, spare)
             for at in range(len(grey)):

@@ -71,7 +71,9 @@ def add_product(_: Any, total: Any, array: Any, offset: Any, lanes: Any) -> Any:
     """`total + array[offset] * lanes`."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        scalar = builder.load(_address(context, builder, array, *values[1:3], ir.FloatType()))
+        scalar = builder.load(
+            _address(context, builder, array, values[1], values[2], ir.FloatType())
+        )
         factors = _splat(builder, scalar), values[3]
         return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, *factors, values[0])
 
@@ -102,14 +104,15 @@ def tile_difference(
     """The sum of absolute differences between TILE x TILE blocks of bytes in `a` and `b`."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        def row(kind: Any, array: Any, start: Any, width: Any, index: int) -> Any:
+        def row(kind: Any, block: Any, index: int) -> Any:
+            array, start, width = block
             offset = builder.add(start, builder.mul(width, width.type(index)))
             vector = ir.VectorType(ir.IntType(8), TILE)
             return builder.load(_address(context, builder, kind, array, offset, vector), align=1)
 
         return _difference(
             builder,
-            [(row(a, *values[:3], index=i), row(b, *values[3:], index=i)) for i in range(TILE)],
+            [(row(a, values[:3], i), row(b, values[3:], i)) for i in range(TILE)],
         )
 
     return types.int32(a, types.intp, types.intp, b, types.intp, types.intp), emit

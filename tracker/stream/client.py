@@ -132,15 +132,17 @@ class Client:
     def pupils(self, eye: int | None = None, *, latest: bool = False) -> Iterator[PupilSample]:
         """Samples of one eye or of both: every one, or with `latest` only each eye's newest."""
         topics = self.pupil_topics(eye)
-        expected: dict[int, int] = {}
+        expected: dict[int, tuple[int, int]] = {}
         for message in self.messages(*topics, latest=latest):
             arrival_ns = now_ns()
             if message.get("method") != messages.METHOD:
                 continue  # another program's detector
-            seq, last = message["seq"], expected.get(message["id"], message["seq"])
-            expected[message["id"]] = seq + 1
+            seq, stream = message["seq"], message["stream_id"]
+            known_stream, next_seq = expected.get(message["id"], (stream, seq))
+            expected[message["id"]] = stream, seq + 1
             # A restarted daemon counts from 0 again.
-            yield messages.pupil_sample(message, seq - last if seq >= last else seq, arrival_ns)
+            missed = seq - next_seq if stream == known_stream else seq
+            yield messages.pupil_sample(message, missed, arrival_ns)
 
 
 def _each(socket: zmq.Socket[bytes]) -> Iterator[list[bytes]]:

@@ -73,7 +73,7 @@ def gate(
     for j in range(GRID):
         for i in range(GRID):
             x = i * spacing
-            word = np.int64(words[image, row * CELL + j * spacing, column + (x >> 2)])
+            word = int(np.int64(words[image, row * CELL + j * spacing, column + (x >> 2)]))
             counts += 1 << 8 * (word >> 8 * (x & 3) + 5 & 7)
     bits = 0
     for index in range(len(histograms)):

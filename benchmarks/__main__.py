@@ -1,0 +1,39 @@
+"""python -m benchmarks --data DIR [SECTION...]"""
+
+from pathlib import Path
+
+import click
+
+from benchmarks import ablation, accuracy, geometry, speed, stream
+from benchmarks.peers import Setup, peer_python
+
+SECTIONS = {
+    "accuracy": accuracy.accuracy,
+    "speed": speed.speed,
+    "precision": geometry.precision,
+    "bias": geometry.bias,
+    "hard": accuracy.hard,
+    "unlabelled": accuracy.unlabelled,
+    "ablation": ablation.ablation,
+    "endurance": ablation.endurance,
+    "stream": stream.stream,
+}
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
+@click.option(
+    "--data", required=True, type=click.Path(exists=True, path_type=Path), help="Holds eyes/."
+)
+@click.option("--out", type=Path, default="benchmarks/results", help="For the contact sheets.")
+@click.option("--peers", type=Path, default=".venv-peers", help="The peers' environment.")
+@click.option("--alone", is_flag=True, help="Leave the peers out.")
+def main(sections: tuple[str, ...], data: Path, out: Path, peers: Path, alone: bool) -> None:
+    """Print the tables of docs/benchmarks.md: all of them, or the SECTIONS named."""
+    setup = Setup(data, out, None if alone else peer_python(peers))
+    for name in sections or SECTIONS:
+        SECTIONS[name](setup)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""The real command, in real processes."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+
+GAZED = [sys.executable, "-m", "tracker"]
+
+
+def gazed(*arguments, **options):
+    return subprocess.run([*GAZED, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def assert_refused(result, *words):
+    assert result.returncode != 0
+    assert "Traceback" not in result.stderr
+    for word in words:
+        assert str(word) in result.stderr
+
+
+def eventually(condition, seconds=10):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result
+
+
+class Daemon:
+    def __init__(self, *arguments, port=0):
+        command = [*GAZED, "run", "--json", "--backend=cpu", f"--port={port}", *map(str, arguments)]
+        self.process = subprocess.Popen(
+            command,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        ready = self.process.stdout.readline()
+        assert ready, self.process.stderr.read()
+        self.port = json.loads(ready)["port"]
+
+    def finish(self):
+        """Its last status, once it has ended cleanly."""
+        out, errors = self.process.communicate(timeout=30)
+        assert (self.process.returncode, errors) == (0, "")
+        return json.loads(out)
+
+    def stop(self):
+        self.process.send_signal(signal.SIGTERM)
+        return self.finish()
+
+    def kill(self):
+        self.process.kill()
+        self.process.communicate()

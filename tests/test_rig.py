@@ -1,0 +1,37 @@
+import pytest
+
+from firmware_config.rig import Camera, Rig, RigError, load_rig, rig_of_sources
+
+GOOD = "version = 1\nfps = 60\n[[camera]]\neye = 'Left'\nsource = 'left.mp4'\n"
+
+
+@pytest.mark.parametrize("text", [GOOD, "\ufeff" + GOOD.replace("\n", "\r\n")])
+def test_paths_are_relative_to_the_file(tmp_path, text):
+    (tmp_path / "rig.toml").write_bytes(text.encode())
+    assert load_rig(tmp_path / "rig.toml") == Rig((Camera(1, str(tmp_path / "left.mp4")),), 60)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (GOOD.replace("version = 1", "version = 2"), "`version` is 2"),
+        (GOOD.replace("Left", "top"), '"right" or "left"'),
+        (GOOD.replace("60", "nan"), "`fps`"),
+        (GOOD.replace("fps", "rate"), "unknown key `rate`"),
+        (GOOD + "[[camera]]\neye = 'left'\nsource = 'sim'", "same `eye`"),
+        ("version = 1", r"\[\[camera\]\]"),
+        ("version = ", "rig.toml"),
+        ("a = " + "[" * 9000, "nested"),
+        ("#" * 100_000, "at most"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_wrong_file_is_refused_by_name(tmp_path, text, words):
+    (tmp_path / "rig.toml").write_text(text)
+    with pytest.raises(RigError, match=words) as error:
+        load_rig(tmp_path / "rig.toml")
+    assert "rig.toml" in str(error.value)
+
+
+def test_the_simulator_alone_is_both_eyes():
+    assert rig_of_sources(["sim"]).cameras == (Camera(0, "sim"), Camera(1, "sim"))
