@@ -10,60 +10,69 @@ from tracker.kernels import kernel
 
 RAYS = 48
 SAMPLES = 17  # along each ray
-STRANDS = 3  # parallel lines averaged into each ray
+STRAND_GAP_PX = 2.0  # between the parallel lines that are averaged into a ray
 MIDDLE = SAMPLES // 2
 
-# A ray's row: how its point moves along it with each of the ellipse's five numbers, where the edge
+# A ray's column: how its point moves along it with each of the ellipse's five numbers, where the edge
 # is (outwards, in pixels), and how far to trust that, from 0 to 1.
 OFFSET, TRUST = 5, 6
+
+_ANGLES = np.arange(RAYS) * 2 * np.pi / RAYS
+_DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
 @kernel
 def _median(values: Floats, weights: Floats) -> float:
     """The value with half of the weight on each side. Counting beats sorting so few."""
-    half = 0.0
-    for weight in weights:
-        half += weight / 2
+    half, below = np.float32(0), np.zeros(len(values), np.float32)
+    for index in range(len(values)):
+        value, weight = values[index], weights[index]
+        half += weight * np.float32(0.5)
+        for other in range(len(values)):
+            below[other] += weight * np.float32(value <= values[other])
     best = np.inf
-    for value in values:
-        below = 0.0
-        for index in range(len(values)):
-            below += weights[index] if values[index] <= value else 0.0
-        if below >= half:
-            best = min(best, value)
+    for index in range(len(values)):
+        best = min(best, values[index] if below[index] >= half else np.inf)
     return best
 
 
 @kernel
-def cast_rays(frame: Bytes, ellipse: Ellipse, spacing: float, sign: float, seen: Floats) -> Floats:
+def cast_rays(frame: Bytes, ellipse: Ellipse, spacing: float, most_strands: int, sign: float, seen: Floats) -> Floats:
     """Look for edges near `ellipse`, sampling every `spacing` pixels.
 
     `sign` is 1 for a dark pupil and -1 for a bright one. `seen` says how likely each of some equal
     sectors of the outline is to be uncovered.
     """
-    rays = np.zeros((RAYS, 7))
-    inner, rise, weights = np.zeros(RAYS), np.zeros(RAYS), np.zeros(RAYS)
-    profile = np.empty(SAMPLES, np.float32)
+    rays = np.zeros((TRUST + 1, RAYS), np.float32)
+    levels = np.zeros((3, RAYS), np.float32)
+    inner, rise, weights = levels[0], levels[1], levels[2]
+    profile, places = np.empty(SAMPLES, np.float32), np.empty((2, SAMPLES), np.float32)
     height, width = frame.shape
-    strand_gap = min(math.pi * mean_diameter(ellipse) / RAYS / STRANDS, 2.0)
+    ray_gap = math.pi * mean_diameter(ellipse) / RAYS
+    strands = min(int(ray_gap / STRAND_GAP_PX) + 1, most_strands)
+    strand_gap = min(ray_gap / strands, STRAND_GAP_PX)
     for ray in range(RAYS):
         u, v = _DIRECTIONS[ray, 0], _DIRECTIONS[ray, 1]
         x, y = point(ellipse, u, v)
         nx, ny = ellipse.yy * u - ellipse.xy * v, ellipse.xx * v - ellipse.xy * u
         length = math.sqrt(nx * nx + ny * ny)
         nx, ny = nx / length, ny / length
-        rays[ray, 0], rays[ray, 1] = nx, ny
-        rays[ray, 2], rays[ray, 3], rays[ray, 4] = nx * u, nx * v + ny * u, ny * v
         sector = ray * len(seen) / RAYS
-        before, share = int(sector), sector % 1
-        uncovered = seen[before] * (1 - share) + seen[(before + 1) % len(seen)] * share
-        if uncovered < 0.2 or not (2 <= x <= width - 3 and 2 <= y <= height - 3):
+        before = int(sector)
+        after = before + 1 if before + 1 < len(seen) else 0
+        uncovered = seen[before] + (seen[after] - seen[before]) * (sector - before)
+        if not (uncovered >= 0.2 and 2 <= x <= width - 3 and 2 <= y <= height - 3 and length > 0):
             continue
-        _read_profile(
-            frame, x, y, nx * spacing, ny * spacing, -ny * strand_gap, nx * strand_gap, profile
-        )
+        rays[0, ray], rays[1, ray] = nx, ny
+        rays[2, ray], rays[3, ray], rays[4, ray] = nx * u, nx * v + ny * u, ny * v
+        for sample in range(SAMPLES):
+            profile[sample] = 0
+        for strand in range(strands):
+            aside = (strand - (strands - 1) / 2) * strand_gap
+            line = (x - ny * aside, y + nx * aside, nx * spacing, ny * spacing)
+            _add_line(frame, line, places, profile)
         place, inner[ray], rise[ray] = _steepest_rise(profile, sign)
-        rays[ray, OFFSET] = (place - MIDDLE) * spacing
+        rays[OFFSET, ray] = (place - MIDDLE) * spacing
         weights[ray] = uncovered**2 if rise[ray] > 0 else 0.0
     usual_inner, usual_rise = _median(inner, weights), _median(rise, weights)
     for ray in range(RAYS):
@@ -72,40 +81,30 @@ def cast_rays(frame: Bytes, ellipse: Ellipse, spacing: float, sign: float, seen:
             stranger = (inner[ray] - usual_inner) / (0.7 * usual_rise)
             ratio = rise[ray] / usual_rise
             alike = min(ratio / 0.7, 1.0, 1.6 / ratio)
-            rays[ray, TRUST] = weights[ray] * alike**4 / (1 + stranger**4)
+            rays[TRUST, ray] = weights[ray] * alike**4 / (1 + stranger**4)
     return rays
 
 
-_ANGLES = np.arange(RAYS) * 2 * np.pi / RAYS
-_DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-
-
 @kernel
-def _read_profile(
-    frame: Bytes,
-    x: float,
-    y: float,
-    dx: float,
-    dy: float,
-    side_x: float,
-    side_y: float,
-    out: Floats,
+def _add_line(
+    frame: Bytes, line: tuple[float, float, float, float], places: Floats, profile: Floats
 ) -> None:
-    right, bottom = frame.shape[1] - 1.001, frame.shape[0] - 1.001
+    """Add bilinear samples along a line, given by its middle and its step, to `profile`."""
+    x, y, dx, dy = np.float32(line[0]), np.float32(line[1]), np.float32(line[2]), np.float32(line[3])
+    right, bottom = np.float32(frame.shape[1] - 1.01), np.float32(frame.shape[0] - 1.01)
     one = np.uint64(1)
+    for sample in range(places.shape[1]):  # apart from the look-ups, this vectorises
+        along = np.float32(np.int32(sample - MIDDLE))
+        places[0, sample] = min(max(x + along * dx, np.float32(0)), right)
+        places[1, sample] = min(max(y + along * dy, np.float32(0)), bottom)
     for sample in range(SAMPLES):
-        total = np.float32(0)
-        for strand in range(-(STRANDS // 2), STRANDS // 2 + 1):
-            px = min(max(x + (sample - MIDDLE) * dx + strand * side_x, 0.0), right)
-            py = min(max(y + (sample - MIDDLE) * dy + strand * side_y, 0.0), bottom)
-            left, top = np.int32(px), np.int32(py)
-            across, down = np.float32(px - left), np.float32(py - top)
-            column, row = np.uint64(left), np.uint64(top)
-            a, b = np.float32(frame[row, column]), np.float32(frame[row, column + one])
-            c, d = np.float32(frame[row + one, column]), np.float32(frame[row + one, column + one])
-            upper = a + (b - a) * across
-            total += upper + (c + (d - c) * across - upper) * down
-        out[sample] = total
+        left, top = np.int32(places[0, sample]), np.int32(places[1, sample])
+        across, down = places[0, sample] - np.float32(left), places[1, sample] - np.float32(top)
+        column, row = np.uint64(left), np.uint64(top)
+        a, b = np.float32(frame[row, column]), np.float32(frame[row, column + one])
+        c, d = np.float32(frame[row + one, column]), np.float32(frame[row + one, column + one])
+        upper = a + (b - a) * across
+        profile[sample] += upper + (c + (d - c) * across - upper) * down
 
 
 @kernel
@@ -115,8 +114,7 @@ def _steepest_rise(profile: Floats, sign: float) -> tuple[float, float, float]:
     for at in range(3, SAMPLES - 3):
         slope = sign * (profile[at + 1] - profile[at - 1] + profile[at + 2] - profile[at - 2])
         slope *= 1 - 0.6 * ((at - MIDDLE) / (MIDDLE - 3)) ** 2
-        if slope > steepest:
-            best, steepest = at, slope
+        best, steepest = at if slope > steepest else best, max(slope, steepest)
     # The centroid of the slope's top is steadier than the peak of a parabola through it.
     floor = 0.4 * sign * (profile[best + 1] - profile[best - 1])
     mass = moment = 0.0

@@ -52,7 +52,10 @@ def gate(image: Bytes, side: int, histograms: Integers, wanted: int, limit: int)
     for y in range(len(tallies)):
         for x in range(width):
             tallies[y, x] = tally(image[2 * y, 2 * x])
-    columns = np.empty(width, np.int64)
+    columns, thresholds = np.empty(width, np.int64), np.empty(len(histograms), np.int64)
+    for index in range(len(histograms)):
+        from_blank = packed_difference(BLANK_HISTOGRAM, histograms[index])
+        thresholds[index] = limit * max(from_blank, 1) // 100
     for row in range(down):
         for x in range(width):
             total = 0
@@ -68,7 +71,6 @@ def gate(image: Bytes, side: int, histograms: Integers, wanted: int, limit: int)
                 last_counts, bits = counts, 0
                 for index in range(len(histograms)):
                     distance = packed_difference(counts, histograms[index])
-                    blank = packed_difference(BLANK_HISTOGRAM, histograms[index])
-                    bits |= (100 * distance <= limit * max(blank, 1)) << index
+                    bits |= (distance <= thresholds[index]) << index
             passed[row, column] = bits & wanted
     return passed

@@ -38,19 +38,28 @@ class Layout(NamedTuple):
     pixels: int
 
 
-@functools.lru_cache(16)
-def whole_frame(height: int, width: int) -> Layout:
-    side = math.sqrt(height * width)
-    diameter = max(SMALLEST_PUPIL * side, SMALLEST_PUPIL_PX)
+def whole_frame(shape: tuple[int, ...], diameter: float | None = None) -> Layout:
+    """Levels for every size of pupil, or only the three that are nearest to `diameter`."""
+    side = math.sqrt(shape[0] * shape[1])
+    smallest = max(SMALLEST_PUPIL * side, SMALLEST_PUPIL_PX)
+    count = max(int(math.log(LARGEST_PUPIL * side / smallest, LEVEL_RATIO)) + 1, 1)
+    if diameter is None:
+        return _stack(shape, smallest, count)
+    below = round(math.log(diameter / smallest, LEVEL_RATIO)) - 1
+    return _stack(shape, smallest * LEVEL_RATIO ** max(min(below, count - 3), 0), min(count, 3))
+
+
+@functools.lru_cache(32)
+def _stack(shape: tuple[int, int], smallest: float, count: int) -> Layout:
+    height, width = shape
     levels: list[tuple[float, ...]] = []
     top = pixels = 0
-    while not levels or diameter <= LARGEST_PUPIL * side:
-        step = diameter / PUPIL_PX
+    for index in range(count):
+        step = smallest * LEVEL_RATIO**index / PUPIL_PX
         across, down = (math.ceil(length / step) + 2 * MARGIN for length in (width, height))
         x, y = (width - 1 - (across - 1) * step) / 2, (height - 1 - (down - 1) * step) / 2
         levels.append((x, y, step, across, down, top))
-        # Neighbours share a margin.
-        top, pixels, diameter = top + down - MARGIN, pixels + across * down, diameter * LEVEL_RATIO
+        top, pixels = top + down - MARGIN, pixels + across * down  # neighbours share a margin
     return Layout(np.array(levels), (top + MARGIN, int(levels[0][WIDTH])), pixels)
 
 

@@ -13,6 +13,7 @@ from tracker.detection.edges import MIDDLE, OFFSET, RAYS, TRUST, cast_rays
 from tracker.detection.ellipse import Ellipse, mean_diameter
 from tracker.kernels import kernel
 
+STRANDS = (1, 3)  # in each ray: of the set that finds the edge, and of the one that measures it
 ROUNDS = 5  # of reweighting, for each set of rays
 NEIGHBOURS = 6.0  # rays whose errors go together, and so count as one
 ROUGHNESS = 0.004  # of a real pupil's outline, in diameters
@@ -29,9 +30,9 @@ def refine(
     diameter = mean_diameter(guess)
     ellipse, support = guess, 0.0
     reach = min(max(3 * spread, 0.07 * diameter), 0.2 * diameter)
-    for _ in range(2):
+    for most_strands in STRANDS:
         spacing = max(reach / (MIDDLE - 3), 0.6)
-        rays = cast_rays(frame, ellipse, spacing, sign, seen)
+        rays = cast_rays(frame, ellipse, spacing, most_strands, sign, seen)
         ellipse, scatter, support = _fit(rays, ellipse, guess, spread, reach)
         reach = min(max(5 * scatter, 0.06 * diameter), reach)
     return ellipse, support
@@ -45,32 +46,48 @@ def _fit(
     least_scatter = 0.05 + ROUGHNESS * diameter
     scatter = max(reach / 3, least_scatter)
     system, change = np.empty((5, 6)), np.zeros(5)
-    for round_ in range(ROUNDS + 1):
+    misses, weights = np.empty(RAYS, np.float32), np.empty(RAYS, np.float32)
+    for _ in range(ROUNDS):
+        _measure(rays, change, misses)
+        total = squares = np.float32(0)
+        tolerance = np.float32(1 / (3.5 * scatter) ** 2)
+        for ray in range(len(misses)):
+            square = misses[ray] * misses[ray]
+            closeness = max(np.float32(1) - square * tolerance, np.float32(0))  # Tukey's weight
+            weights[ray] = rays[TRUST, ray] * closeness * closeness
+            total, squares = total + weights[ray], squares + weights[ray] * square
         for row in range(5):
-            for column in range(6):
-                system[row, column] = 0.0
-        total = squares = support = 0.0
-        for ray in range(RAYS):
-            miss = rays[ray, OFFSET]
-            for column in range(5):
-                miss -= rays[ray, column] * change[column]
-            weight = rays[ray, TRUST] * max(1 - (miss / (3.5 * scatter)) ** 2, 0.0) ** 2
-            total, squares = total + weight, squares + weight * miss * miss
-            support += min(2 * rays[ray, TRUST], 1.0) * (abs(miss) < 0.4 + 0.02 * diameter)
-            for row in range(5):
-                for column in range(6):
-                    system[row, column] += weight * rays[ray, row] * rays[ray, column]
-        if round_ == ROUNDS:
-            break
+            for column in range(row, 6):
+                product = np.float32(0)
+                for ray in range(len(misses)):
+                    product += weights[ray] * rays[row, ray] * rays[column, ray]
+                system[row, column] = product
+            for column in range(row):
+                system[row, column] = system[column, row]
         scatter = max(1.2 * math.sqrt((squares + scatter**2) / (total + 1)), least_scatter)
         pull = NEIGHBOURS * (scatter / spread) ** 2
         for row in range(5):
             system[row, row] += pull
             system[row, 5] += pull * (guess[row] - start[row])
         _solve(system, change)
+    _measure(rays, change, misses)
+    support = 0.0
+    for ray in range(RAYS):
+        support += min(2 * rays[TRUST, ray], 1.0) * (abs(misses[ray]) < 0.4 + 0.02 * diameter)
     x, y, xx, xy, yy = start
     fitted = Ellipse(x + change[0], y + change[1], xx + change[2], xy + change[3], yy + change[4])
     return fitted, scatter, support / RAYS
+
+
+@kernel
+def _measure(rays: Floats, change: Floats, misses: Floats) -> None:
+    """How far each edge lies outside the ellipse, once that is changed by `change`."""
+    for ray in range(len(misses)):
+        misses[ray] = rays[OFFSET, ray]
+    for row in range(5):
+        amount = np.float32(change[row])
+        for ray in range(len(misses)):
+            misses[ray] -= amount * rays[row, ray]
 
 
 @kernel

@@ -33,7 +33,7 @@ def scan_of(frame: Bytes, layout: pyramid.Layout, patterns: PatternSet, bright: 
 
 
 def whole_frame_scan(frame: Bytes, patterns: PatternSet, bright: bool = False) -> Scan:
-    return scan_of(frame, pyramid.whole_frame(*frame.shape), patterns, bright)
+    return scan_of(frame, pyramid.whole_frame(frame.shape), patterns, bright)
 
 
 def other_polarity(scan: Scan, patterns: PatternSet) -> Scan:

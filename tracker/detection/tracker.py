@@ -15,7 +15,7 @@ from tracker.detection.glints import find_glints
 from tracker.detection.hough import Backend, CpuBackend
 from tracker.detection.patterns import Pattern, PatternSet, cut_pattern
 from tracker.detection.pupil import NO_PUPIL, Pupil
-from tracker.detection.scan import Scan, other_polarity, scan_of, whole_frame_scan
+from tracker.detection.scan import Scan, other_polarity, scan_of
 from tracker.detection.verifier import trained_network
 from tracker.errors import InputError
 
@@ -26,7 +26,8 @@ WINDOW_CANDIDATES, FRAME_CANDIDATES, OTHER_POLARITY_CANDIDATES = 2, 6, 3
 VERIFY_EVERY = 8  # frames, while the pupil is plain to see
 LOOK_AROUND_EVERY = 256  # frames, in case the window holds something that only looks like a pupil
 MEMORY = 200  # frames for which a polarity or a size says anything about the next pupil
-OTHER_POLARITY_EVERY = 4  # lost frames
+# A blink changes neither the pupil's size nor its polarity, so lost frames take turns to doubt them.
+TURNS, ANY_SIZE_TURN, OTHER_POLARITY_TURN = 4, 2, 3
 
 SURE = 3.0  # a merit that needs no wider search
 LEAST_CONFIDENCE = 0.6  # the cut that programs written for Pupil apply
@@ -91,8 +92,12 @@ class PupilTracker:
         memory.frames += 1
         if memory.last and memory.lost < len(WINDOW_REACH):
             best = self._search_window(frame)
-        if not best or best.merit < SURE or memory.frames % LOOK_AROUND_EVERY == 0:
-            scan = whole_frame_scan(frame, self.patterns, memory.bright)
+        look_around = memory.frames % LOOK_AROUND_EVERY == 0
+        if not best or best.merit < SURE or look_around:
+            size_known = memory.in_use(memory.bright) and memory.lost % TURNS != ANY_SIZE_TURN
+            diameter = memory.sure_diameter if size_known and not look_around else None
+            layout = pyramid.whole_frame(frame.shape, diameter)
+            scan = scan_of(frame, layout, self.patterns, memory.bright)
             best = _better(best, self._verify(frame, scan, (yield scan), FRAME_CANDIDATES))
             if (not best or best.merit < SURE) and self._may_be_other_polarity():
                 scan = other_polarity(scan, self.patterns)
@@ -105,8 +110,8 @@ class PupilTracker:
 
     def _may_be_other_polarity(self) -> bool:
         memory = self._memory
-        settled = memory.in_use(memory.bright) and not memory.in_use(not memory.bright)
-        return not settled or memory.lost % OTHER_POLARITY_EVERY == len(WINDOW_REACH)
+        settled = memory.sure_diameter > 0 and not memory.in_use(not memory.bright)
+        return not settled or memory.lost % TURNS == OTHER_POLARITY_TURN
 
     def _search_window(self, frame: Bytes) -> Found | None:
         memory, last = self._memory, self._memory.last

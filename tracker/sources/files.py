@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 FAILED_READS_AT_END = 100  # fewer in a row are damage, with more to decode behind it
+HEADER_SLACK_FRAMES = 2  # a count worked out from the duration is often this far off
 # FFmpeg will draw any text file as a video.
 _TEXT_CODEC = cv2.VideoWriter.fourcc(*"ansi")
 
@@ -75,7 +76,7 @@ class Video:
         while (image := _next_image(capture)) is not None:
             yield Picture(image, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
             count += 1
-        if self.claimed_frames and count < self.claimed_frames:
+        if self.claimed_frames and count < self.claimed_frames - HEADER_SLACK_FRAMES:
             log.warning(
                 "%s: %d frames decode, though its header claims %d; it may be cut short or damaged",
                 *(self.path, count, self.claimed_frames),
