@@ -15,7 +15,7 @@ from tracker.simulation.render import EyeRenderer
 
 SHIFTS = 200
 NOISE = 2.0
-STILL_FRAMES = (0, 200, 400, 600)
+STILL_FRAMES = (0, 200, 400, 700)
 EYES = 120
 
 
@@ -23,12 +23,11 @@ def _shifted(clip: Clip, index: int) -> Clip:
     """One frame moved by known fractions of a pixel, with noise. Its labels are the shifts."""
     rng, frame = np.random.default_rng(index), clip.frames[index]
     shifts = rng.uniform(-2, 2, (SHIFTS, 2))
-    frames = []
+    # A phase shift is exact. OpenCV's cubic interpolation is itself off by up to 0.05 px.
+    spectrum, frames = np.fft.rfft2(frame), []
+    down, across = np.fft.fftfreq(frame.shape[0])[:, None], np.fft.rfftfreq(frame.shape[1])
     for x, y in shifts:
-        matrix = np.array([[1, 0, x], [0, 1, y]])
-        moved = cv2.warpAffine(
-            frame, matrix, frame.shape[::-1], flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
-        )
+        moved = np.fft.irfft2(spectrum * np.exp(-2j * np.pi * (across * x + down * y)), frame.shape)
         frames.append(degrade.exposed(moved, rng, 1.0, NOISE))
     return Clip(f"{clip.name}, frame {index}", frames, shifts, np.zeros(SHIFTS, bool))
 

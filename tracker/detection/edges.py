@@ -10,8 +10,9 @@ from tracker.kernels import kernel
 
 RAYS = 48
 SAMPLES = 17  # along each ray
-STRAND_GAP_PX = 2.0  # between the parallel lines that are averaged into a ray
+STRAND_GAP_PX = 1.4  # between the parallel lines that are averaged into a ray
 MIDDLE = SAMPLES // 2
+FIRST_EDGE = 12.0  # how strongly the innermost edge is preferred
 
 # A ray's column: how its point moves along it with each of the ellipse's five numbers, where the edge
 # is (outwards, in pixels), and how far to trust that, from 0 to 1.
@@ -37,7 +38,9 @@ def _median(values: Floats, weights: Floats) -> float:
 
 
 @kernel
-def cast_rays(frame: Bytes, ellipse: Ellipse, spacing: float, most_strands: int, sign: float, seen: Floats) -> Floats:
+def cast_rays(
+    frame: Bytes, ellipse: Ellipse, spacing: float, most_strands: int, sign: float, seen: Floats
+) -> Floats:
     """Look for edges near `ellipse`, sampling every `spacing` pixels.
 
     `sign` is 1 for a dark pupil and -1 for a bright one. `seen` says how likely each of some equal
@@ -71,7 +74,7 @@ def cast_rays(frame: Bytes, ellipse: Ellipse, spacing: float, most_strands: int,
             aside = (strand - (strands - 1) / 2) * strand_gap
             line = (x - ny * aside, y + nx * aside, nx * spacing, ny * spacing)
             _add_line(frame, line, places, profile)
-        place, inner[ray], rise[ray] = _steepest_rise(profile, sign)
+        place, inner[ray], rise[ray] = _steepest_rise(profile, sign, places[0])
         rays[OFFSET, ray] = (place - MIDDLE) * spacing
         weights[ray] = uncovered**2 if rise[ray] > 0 else 0.0
     usual_inner, usual_rise = _median(inner, weights), _median(rise, weights)
@@ -80,8 +83,8 @@ def cast_rays(frame: Bytes, ellipse: Ellipse, spacing: float, most_strands: int,
             # A glint, a lash or a lid gives an edge of another height, or from another level.
             stranger = (inner[ray] - usual_inner) / (0.7 * usual_rise)
             ratio = rise[ray] / usual_rise
-            alike = min(ratio / 0.7, 1.0, 1.6 / ratio)
-            rays[TRUST, ray] = weights[ray] * alike**4 / (1 + stranger**4)
+            alike = min(ratio / 0.6, 1.0, (1.7 / ratio) ** 2)
+            rays[TRUST, ray] = weights[ray] * alike**2 / (1 + stranger**4)
     return rays
 
 
@@ -90,7 +93,12 @@ def _add_line(
     frame: Bytes, line: tuple[float, float, float, float], places: Floats, profile: Floats
 ) -> None:
     """Add bilinear samples along a line, given by its middle and its step, to `profile`."""
-    x, y, dx, dy = np.float32(line[0]), np.float32(line[1]), np.float32(line[2]), np.float32(line[3])
+    x, y, dx, dy = (
+        np.float32(line[0]),
+        np.float32(line[1]),
+        np.float32(line[2]),
+        np.float32(line[3]),
+    )
     right, bottom = np.float32(frame.shape[1] - 1.01), np.float32(frame.shape[0] - 1.01)
     one = np.uint64(1)
     for sample in range(places.shape[1]):  # apart from the look-ups, this vectorises
@@ -108,19 +116,28 @@ def _add_line(
 
 
 @kernel
-def _steepest_rise(profile: Floats, sign: float) -> tuple[float, float, float]:
+def _steepest_rise(profile: Floats, sign: float, slopes: Floats) -> tuple[float, float, float]:
     """Where a profile rises most, the level just before, and by how much it rises."""
-    best, steepest = MIDDLE, 0.0
+    best, steepest, lowest = MIDDLE, np.float32(0), np.float32(np.inf)
     for at in range(3, SAMPLES - 3):
-        slope = sign * (profile[at + 1] - profile[at - 1] + profile[at + 2] - profile[at - 2])
-        slope *= 1 - 0.6 * ((at - MIDDLE) / (MIDDLE - 3)) ** 2
+        # About a Gaussian's derivative: the matched filter for a blurred edge.
+        slope = np.float32(0.5) * (profile[at + 3] - profile[at - 3])
+        slope += profile[at + 2] - profile[at - 2] + profile[at + 1] - profile[at - 1]
+        slopes[at] = slope = np.float32(sign) * slope
+        # The pupil's edge starts from the pupil's level. A stronger one further out does not.
+        level = np.float32(sign) * profile[at - 3]
+        lowest, slope = min(lowest, level), max(slope, np.float32(1e-3))
+        slope *= slope / (slope + np.float32(FIRST_EDGE) * (level - lowest))
+        slope *= np.float32(1 - 0.6 * ((at - MIDDLE) / (MIDDLE - 3)) ** 2)  # nearer is likelier
         best, steepest = at if slope > steepest else best, max(slope, steepest)
-    # The centroid of the slope's top is steadier than the peak of a parabola through it.
-    floor = 0.4 * sign * (profile[best + 1] - profile[best - 1])
-    mass = moment = 0.0
-    for at in range(max(best - 3, 1), min(best + 4, SAMPLES - 1)):
-        excess = max(sign * (profile[at + 1] - profile[at - 1]) - floor, 0.0)
-        mass, moment = mass + excess, moment + excess * at
-    if steepest <= 0 or floor <= 0:
+    best = min(max(best, 4), SAMPLES - 5)
+    if best > 4 and slopes[best - 1] > slopes[best]:
+        best -= 1
+    elif best < SAMPLES - 5 and slopes[best + 1] > slopes[best]:
+        best += 1
+    before, peak, after = slopes[best - 1], slopes[best], slopes[best + 1]
+    if peak <= 0:
         return float(MIDDLE), 0.0, 0.0
-    return moment / mass, sign * profile[best - 3], sign * (profile[best + 3] - profile[best - 3])
+    shift = (after - before) / (2 * max(2 * peak - before - after, 0.05 * peak))
+    place = best + min(max(shift, -1.0), 1.0)
+    return place, sign * (profile[best - 3] + profile[best - 4]) / 2, peak / 2

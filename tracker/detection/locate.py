@@ -18,13 +18,13 @@ CERTAIN = 4.0  # enough to stop trying candidates
 WELL_CENTRED = 0.2  # a patch this near the pupil's centre and size needs no second look
 
 PEAK_SPREAD = 0.06  # of a Hough peak's position, in diameters
-PLAIN_SUPPORT, PLAIN_CHANGE = 0.8, 0.06
+PLAIN_SUPPORT, PLAIN_CHANGE = 0.88, 0.06
 
-FIELDS = 13
+FIELDS = 14 + net.SECTORS
 (
     X, Y, MAJOR, MINOR, ANGLE_DEG, DIAMETER, ODDS, SUPPORT, VISIBLE, SPREAD,
-    SCORE, PATTERN, LEVEL,
-) = range(FIELDS)  # fmt: skip
+    SCORE, PATTERN, LEVEL, VERIFIED, FIRST_SECTOR,
+) = range(15)  # fmt: skip
 
 
 @kernel
@@ -68,14 +68,15 @@ def locate(
     if best_odds == WORTH_FITTING:
         return found[:0]
     guess = stretched(found[X], found[Y], found[DIAMETER], best[net.PLUS], best[net.CROSS])
-    seen = best[net.FIRST_SECTOR : net.FIRST_SECTOR + net.SECTORS]
+    seen = found[FIRST_SECTOR:]
     for sector in range(len(seen)):
-        seen[sector] = _probability(seen[sector])
+        seen[sector] = _probability(best[net.FIRST_SECTOR + sector])
     found[ODDS], found[VISIBLE] = best_odds, _probability(best[net.VISIBLE])
     found[SPREAD] = math.exp(best[net.SPREAD])
     spread_px = found[SPREAD] * found[DIAMETER]
     ellipse, found[SUPPORT] = refine(frame, guess, spread_px, -1.0 if bright else 1.0, seen)
     _record(ellipse, found)
+    found[VERIFIED] = 1
     return found
 
 
@@ -85,7 +86,7 @@ def follow(frame: Bytes, peaks: Integers, levels: Floats, bright: bool, last: Fl
 
     That takes an edge nearly all the way round, and nearly the same size.
     """
-    found = np.zeros(FIELDS)
+    found = last.copy()
     for candidate in peak.candidates(peaks, levels, 1):
         elongation, turn = (
             math.log(last[MAJOR] / last[MINOR]) / 2,
@@ -93,13 +94,12 @@ def follow(frame: Bytes, peaks: Integers, levels: Floats, bright: bool, last: Fl
         )
         plus, cross = elongation * math.cos(turn), elongation * math.sin(turn)
         guess = stretched(candidate[peak.X], candidate[peak.Y], last[DIAMETER], plus, cross)
-        spread_px, seen = PEAK_SPREAD * last[DIAMETER], np.ones(1)
+        spread_px, seen = PEAK_SPREAD * last[DIAMETER], last[FIRST_SECTOR:]
         ellipse, support = refine(frame, guess, spread_px, -1.0 if bright else 1.0, seen)
         _record(ellipse, found)
         change = max(abs(found[MAJOR] / last[MAJOR] - 1), abs(found[MINOR] / last[MINOR] - 1))
         if support >= PLAIN_SUPPORT and change < PLAIN_CHANGE:
-            found[ODDS], found[SUPPORT] = last[ODDS], support
-            found[VISIBLE], found[SPREAD] = last[VISIBLE], last[SPREAD]
+            found[SUPPORT], found[LEVEL], found[VERIFIED] = support, candidate[peak.LEVEL], 0
             found[SCORE], found[PATTERN] = candidate[peak.SCORE], candidate[peak.PATTERN]
             return found
     return found[:0]

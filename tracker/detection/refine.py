@@ -13,10 +13,12 @@ from tracker.detection.edges import MIDDLE, OFFSET, RAYS, TRUST, cast_rays
 from tracker.detection.ellipse import Ellipse, mean_diameter
 from tracker.kernels import kernel
 
-STRANDS = (1, 3)  # in each ray: of the set that finds the edge, and of the one that measures it
+STRANDS = (2, 6)  # in each ray: of the set that finds the edge, and of the one that measures it
+FINE_REACH = 0.1  # in diameters
+LETTING_GO = 25.0  # of the guess, as the edge becomes complete
 ROUNDS = 5  # of reweighting, for each set of rays
-NEIGHBOURS = 6.0  # rays whose errors go together, and so count as one
-ROUGHNESS = 0.004  # of a real pupil's outline, in diameters
+NEIGHBOURS = 2.0  # rays whose errors go together, and so count as one
+ROUGHNESS = 0.008  # of a real pupil's outline, in diameters
 
 
 @kernel
@@ -33,15 +35,16 @@ def refine(
     for most_strands in STRANDS:
         spacing = max(reach / (MIDDLE - 3), 0.6)
         rays = cast_rays(frame, ellipse, spacing, most_strands, sign, seen)
-        ellipse, scatter, support = _fit(rays, ellipse, guess, spread, reach)
-        reach = min(max(5 * scatter, 0.06 * diameter), reach)
+        ellipse, support = _fit(rays, ellipse, guess, spread, reach)
+        reach = FINE_REACH * diameter
+        spread *= 1 + LETTING_GO * max(support - 0.75, 0.0)
     return ellipse, support
 
 
 @kernel
 def _fit(
     rays: Floats, start: Ellipse, guess: Ellipse, spread: float, reach: float
-) -> tuple[Ellipse, float, float]:
+) -> tuple[Ellipse, float]:
     diameter = mean_diameter(guess)
     least_scatter = 0.05 + ROUGHNESS * diameter
     scatter = max(reach / 3, least_scatter)
@@ -76,7 +79,7 @@ def _fit(
         support += min(2 * rays[TRUST, ray], 1.0) * (abs(misses[ray]) < 0.4 + 0.02 * diameter)
     x, y, xx, xy, yy = start
     fitted = Ellipse(x + change[0], y + change[1], xx + change[2], xy + change[3], yy + change[4])
-    return fitted, scatter, support / RAYS
+    return fitted, support / RAYS
 
 
 @kernel

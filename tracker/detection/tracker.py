@@ -26,10 +26,15 @@ WINDOW_CANDIDATES, FRAME_CANDIDATES, OTHER_POLARITY_CANDIDATES = 2, 6, 3
 VERIFY_EVERY = 8  # frames, while the pupil is plain to see
 LOOK_AROUND_EVERY = 256  # frames, in case the window holds something that only looks like a pupil
 MEMORY = 200  # frames for which a polarity or a size says anything about the next pupil
-# A blink changes neither the pupil's size nor its polarity, so lost frames take turns to doubt them.
+# A blink changes neither size nor polarity, so lost frames take turns to doubt them.
 TURNS, ANY_SIZE_TURN, OTHER_POLARITY_TURN = 4, 2, 3
 
-SURE = 3.0  # a merit that needs no wider search
+# Merit is in the verifier's log odds.
+LEAST_ODDS = 1.2
+SURE = 2.5  # needs no wider search
+SAME_SIZE_BONUS, SIZE_TOLERANCE = 1.0, 0.35  # the tolerance is the logarithm of a ratio
+BRIGHT_DOUBT = 1.5  # until one has been seen, a bright disc is more often a reflection
+THINNEST_PX = 4.0
 LEAST_CONFIDENCE = 0.6  # the cut that programs written for Pupil apply
 LEARNING_CONFIDENCE = 0.9
 
@@ -134,9 +139,17 @@ class PupilTracker:
         fields = locate.locate(frame, peaks, scan.layout.levels, most, scan.bright, *self._network)
         return self._weigh(fields, scan) if len(fields) else None
 
-    def _weigh(self, found: Floats, scan: Scan) -> Found:
+    def _weigh(self, found: Floats, scan: Scan) -> Found | None:
+        """The verifier's verdict, moved by what the last frames make likely."""
         fields, memory = found.tolist(), self._memory
-        merit = fields[locate.ODDS] - 2
+        if not fields[locate.MINOR] >= THINNEST_PX:
+            return None
+        merit = fields[locate.ODDS] - LEAST_ODDS
+        if memory.in_use(scan.bright):
+            size_change = abs(math.log(fields[locate.DIAMETER] / memory.sure_diameter))
+            merit += SAME_SIZE_BONUS - min(size_change / SIZE_TOLERANCE, 1.7) ** 2
+        elif scan.bright:
+            merit -= BRIGHT_DOUBT
         return Found(merit, fields, scan)
 
     def _accept(self, frame: Bytes, found: Found) -> Pupil:
@@ -150,7 +163,7 @@ class PupilTracker:
             memory.sure_at[scan.bright], memory.sure_diameter = memory.frames, diameter
         index, level = int(fields[locate.PATTERN]), int(fields[locate.LEVEL])
         self.patterns.patterns[index].uses += 1
-        if self._learns and confidence >= LEARNING_CONFIDENCE:
+        if self._learns and fields[locate.VERIFIED] and confidence >= LEARNING_CONFIDENCE:
             shades = cut_pattern(scan.canvas, scan.layout.levels, level, x, y, diameter)
             self.patterns.learn(index, shades)
         glints = tuple(map(tuple, find_glints(frame, x, y, diameter).tolist()))
