@@ -156,17 +156,25 @@ def test_anything_that_is_no_eye_is_survived_and_not_believed():
         assert not tracker.detect(kinds[trial % 5]).valid
 
 
-def test_a_pupil_cut_by_any_edge_is_right_or_invalid(eye):
+@pytest.mark.parametrize("sigma", [2, 8, 60])
+@pytest.mark.parametrize("shape", [(128, 128), (480, 640)])
+def test_a_covered_lens_gives_no_pupil(shape, sigma):
+    rng, grey = np.random.default_rng(0), np.full(shape, 100, np.uint8)
+    frames = (degrade.exposed(grey, rng, 1, sigma) for _ in range(100))
+    assert sum(PupilTracker().detect(frame).valid for frame in frames) <= 1
+
+
+def test_a_pupil_cut_by_any_edge_is_still_found_whole(eye):
     frame, truth, tracker = eye.render(Pose()), eye.truth(Pose()), PupilTracker()
-    rng, right = np.random.default_rng(0), 0
+    rng, misses = np.random.default_rng(0), []
     for _ in range(150):
         left, top = np.array(truth[:2]) - rng.choice([10, 40, 160, 190], 2) + rng.normal(0, 9, 2)
         left, top = int(left), int(top)
         pupil = tracker.detect(frame[top : top + 200, left : left + 200])
         if pupil.valid:
-            assert math.hypot(pupil.x + left - truth.x, pupil.y + top - truth.y) < 8
-            right += 1
-    assert right > 50
+            misses.append(math.hypot(pupil.x + left - truth.x, pupil.y + top - truth.y))
+    assert len(misses) > 75
+    assert np.percentile(misses, 90) < 5
 
 
 def test_any_memory_layout_gives_the_same_pupil(film):

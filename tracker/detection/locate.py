@@ -11,6 +11,8 @@ from tracker.detection.ellipse import Ellipse, axes, mean_diameter, stretched
 from tracker.detection.refine import refine
 from tracker.kernels import kernel
 
+LEAST_SCORE = 0.13  # the paper's threshold on the accumulator
+
 # The verifier's verdicts are log odds.
 WORTH_A_SECOND_LOOK = -3.0
 WORTH_FITTING = -2.0
@@ -48,6 +50,8 @@ def locate(
     found = np.zeros(FIELDS)
     best, best_odds = np.zeros(net.OUTPUTS), WORTH_FITTING
     for candidate in peak.candidates(peaks, levels, most):
+        if candidate[peak.SCORE] < LEAST_SCORE:
+            break
         x, y, diameter = candidate[peak.X], candidate[peak.Y], candidate[peak.DIAMETER]
         for _ in range(2):
             said = net.judge(network, net.cut_patch(frame, x, y, diameter))

@@ -27,13 +27,14 @@ VERIFY_EVERY = 8  # frames, while the pupil is plain to see
 LOOK_AROUND_EVERY = 256  # frames, in case the window holds something that only looks like a pupil
 MEMORY = 200  # frames for which a polarity or a size says anything about the next pupil
 # A blink changes neither size nor polarity, so lost frames take turns to doubt them.
-TURNS, ANY_SIZE_TURN, OTHER_POLARITY_TURN = 4, 2, 3
+TURNS, ANY_SIZE_TURN, OTHER_POLARITY_TURN = 4, 2, 0
 
 # Merit is in the verifier's log odds.
 LEAST_ODDS = 1.2
 SURE = 2.5  # needs no wider search
 SAME_SIZE_BONUS, SIZE_TOLERANCE = 1.0, 0.35  # the tolerance is the logarithm of a ratio
 BRIGHT_DOUBT = 1.5  # until one has been seen, a bright disc is more often a reflection
+POOR_MATCH, POOR_MATCH_COST = 0.24, 35.0  # blotches of noise score less than this
 THINNEST_PX = 4.0
 LEAST_CONFIDENCE = 0.6  # the cut that programs written for Pupil apply
 LEARNING_CONFIDENCE = 0.9
@@ -140,11 +141,12 @@ class PupilTracker:
         return self._weigh(fields, scan) if len(fields) else None
 
     def _weigh(self, found: Floats, scan: Scan) -> Found | None:
-        """The verifier's verdict, moved by what the last frames make likely."""
+        """The verifier's verdict, moved by the Hough score and by the last frames."""
         fields, memory = found.tolist(), self._memory
         if not fields[locate.MINOR] >= THINNEST_PX:
             return None
         merit = fields[locate.ODDS] - LEAST_ODDS
+        merit -= POOR_MATCH_COST * max(POOR_MATCH - fields[locate.SCORE], 0)
         if memory.in_use(scan.bright):
             size_change = abs(math.log(fields[locate.DIAMETER] / memory.sure_diameter))
             merit += SAME_SIZE_BONUS - min(size_change / SIZE_TOLERANCE, 1.7) ** 2
