@@ -1,7 +1,6 @@
 """python -m training: render examples, train the verifier and write its weights."""
 
 import functools
-import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -9,33 +8,32 @@ import click
 import numpy as np
 from tqdm import tqdm
 
+from tracker.arrays import Bytes, Floats
 from tracker.children import CONTEXT
 from tracker.detection import verifier
 from training.examples import examples
-from training.fit import export, fit
+from training.fit import export, fit, new_model
 
 FRAMES_PER_JOB = 2000
-SCOUT_EPOCHS = 4
-
-
-def _train(seeds: range, epochs: int, scout: verifier.Network | None, out: Path) -> None:
-    with ProcessPoolExecutor(mp_context=CONTEXT) as pool:
-        jobs = pool.map(functools.partial(examples, frames=FRAMES_PER_JOB, scout=scout), seeds)
-        patches, targets = zip(*tqdm(jobs, "rendering", len(seeds)), strict=True)
-    export(fit(np.concatenate(patches), np.concatenate(targets), epochs), out)
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--frames", default=140_000, help="How many to render for the final network.")
-@click.option("--epochs", default=10)
+@click.option("--rounds", default=3)
+@click.option("--frames", default=120_000, help="How many to render in each round.")
+@click.option("--epochs", default=7, help="In each round.")
 @click.option("--out", type=Path, default=verifier.WEIGHTS)
-def main(frames: int, epochs: int, out: Path) -> None:
-    """Train a scout, and then the verifier on the patches that fool the scout."""
-    jobs = max(frames // FRAMES_PER_JOB, 2)
-    with tempfile.TemporaryDirectory() as folder:
-        scout = Path(folder, "scout.npz")
-        _train(range(jobs // 2), SCOUT_EPOCHS, None, scout)
-        _train(range(jobs, 2 * jobs), epochs, verifier.load_network(scout), out)
+def main(rounds: int, frames: int, epochs: int, out: Path) -> None:
+    """Train the verifier. Each round adds patches that fool the network of the round before."""
+    model, scout, jobs = new_model(), None, max(frames // FRAMES_PER_JOB, 1)
+    parts: list[tuple[Bytes, Floats]] = []
+    for round_ in range(rounds):
+        render = functools.partial(examples, frames=FRAMES_PER_JOB, scout=scout)
+        with ProcessPoolExecutor(mp_context=CONTEXT) as pool:
+            parts += tqdm(pool.map(render, range(round_ * jobs, (round_ + 1) * jobs)), total=jobs)
+        patches, targets = map(np.concatenate, zip(*parts[-2 * jobs :], strict=True))
+        fit(model, patches, targets, epochs)
+        export(model, out)
+        scout = verifier.load_network(out)
 
 
 if __name__ == "__main__":

@@ -14,10 +14,11 @@ from tracker.detection import verifier as v
 from training.examples import OUTLINED, PATCH_STEPS
 
 BATCH = 256
-LEARNING_RATE = 5e-3
+LEARNING_RATE = 3e-3
 
 
-def _model() -> Any:
+def new_model() -> Any:
+    torch.manual_seed(0)
     modules, depth = [], 1
     for layer in v.LAYERS:
         modules.append(nn.Conv2d(depth, layer.channels, layer.size, layer.stride, layer.padding))
@@ -41,9 +42,9 @@ def _losses(outputs: Any, targets: Any) -> Any:
     return torch.stack([kind, 8 * miss.sum(), 3 * shape, 0.2 * doubt, 0.15 * seen]) / len(outputs)
 
 
-def fit(patches: Bytes, targets: Floats, epochs: int) -> Any:
-    torch.manual_seed(0)
-    rng, model, steps = np.random.default_rng(0), _model(), len(patches) // BATCH
+def fit(model: Any, patches: Bytes, targets: Floats, epochs: int) -> None:
+    model.train()
+    rng, steps = np.random.default_rng(0), len(patches) // BATCH
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.03, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser,
@@ -65,7 +66,7 @@ def fit(patches: Bytes, targets: Floats, epochs: int) -> Any:
             schedule.step()
             total += losses.detach()
         print("losses (kind, centre, shape, spread, visibility):", total / steps, flush=True)
-    return model.eval()
+    model.eval()
 
 
 def export(model: Any, path: Path) -> None:

@@ -15,6 +15,7 @@ from tracker.simulation.render import EyeRenderer, Truth
 FRAME_SIZES = ((160, 128), (208, 156), (256, 192))
 POSES_PER_EYE = 4
 BRIGHT_SHARE = 0.1
+COVERED_LENS_SHARE = 0.08
 
 
 class Scene(NamedTuple):
@@ -52,9 +53,20 @@ def scenes(seed: int) -> Iterator[Scene]:
             truth = eye.truth(pose)
             image = _spoil(eye.render(pose), rng, eye.camera.px_per_mm, truth)
             yield Scene(image, truth, eye.clear(pose), bright)
+        if rng.random() < COVERED_LENS_SHARE:
+            yield Scene(
+                _only_noise(image.shape, rng), truth._replace(visible=0), eye.clear(pose), False
+            )
+
+
+def _only_noise(shape: tuple[int, ...], rng: np.random.Generator) -> Bytes:
+    noise = cv2.GaussianBlur(rng.standard_normal(shape), (0, 0), log_uniform(rng, 0.3, 3))
+    return np.clip(100 + noise * log_uniform(rng, 1, 40) / noise.std(), 0, 255).astype(np.uint8)
 
 
 def _spoil(image: Bytes, rng: np.random.Generator, px_per_mm: float, truth: Truth) -> Bytes:
+    if rng.random() < 0.25:
+        image = degrade.with_sparkles(image, rng)
     if rng.random() < 0.4:
         image = degrade.with_shadows(image, rng)
     if rng.random() < 0.1 and truth.visible:
@@ -63,10 +75,10 @@ def _spoil(image: Bytes, rng: np.random.Generator, px_per_mm: float, truth: Trut
         image = degrade.with_glare(image, rng)
     if rng.random() < (0.15 if truth.visible > 0.3 else 0.3):
         image = degrade.motion_blurred(image, px_per_mm * rng.uniform(0.3, 1.5), rng.uniform(0, 4))
-    image = cv2.GaussianBlur(image, (0, 0), max(0.4, px_per_mm * log_uniform(rng, 0.04, 0.4)))
+    image = cv2.GaussianBlur(image, (0, 0), max(0.4, px_per_mm * log_uniform(rng, 0.025, 0.4)))
     curve = 255 * np.linspace(0, 1, 256) ** log_uniform(rng, 0.6, 1.6)
     image = cv2.LUT(image, curve.astype(np.uint8))
-    gain = log_uniform(rng, 0.3, 1.7)
+    gain = log_uniform(rng, 0.3, 2.0)
     haze = rng.uniform(0, max(255 - 220 * gain, 0)) * (rng.random() < 0.5)
     image = degrade.exposed(image, rng, gain, log_uniform(rng, 0.3, 5) * gain**0.5, haze)
     if rng.random() < 0.3:

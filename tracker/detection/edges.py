@@ -14,8 +14,8 @@ STRAND_GAP_PX = 1.4  # between the parallel lines that are averaged into a ray
 MIDDLE = SAMPLES // 2
 FIRST_EDGE = 12.0  # how strongly the innermost edge is preferred
 
-# A ray's column: how its point moves along it with each of the ellipse's five numbers, where the edge
-# is (outwards, in pixels), and how far to trust that, from 0 to 1.
+# A ray's column: how its point moves along it with each of the ellipse's five numbers, where the
+# edge is (outwards, in pixels), and how far to trust that, from 0 to 1.
 OFFSET, TRUST = 5, 6
 
 _ANGLES = np.arange(RAYS) * 2 * np.pi / RAYS

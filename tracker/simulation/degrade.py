@@ -52,6 +52,19 @@ def with_shadows(image: Bytes, rng: np.random.Generator) -> Bytes:
     return _bytes(image * cv2.resize(light.astype(np.float32), (width, height)))
 
 
+def with_sparkles(image: Bytes, rng: np.random.Generator) -> Bytes:
+    """Clusters of small reflections, as a broken tear film or wet lashes give."""
+    size, sparkles = np.sqrt(image.size), np.zeros(image.shape, np.float32)
+    for _ in range(rng.integers(1, 6)):
+        centre = rng.uniform(0.15, 0.85, 2) * image.shape
+        places = centre + rng.normal(
+            0, size * rng.uniform(0.005, 0.07, 2), (rng.integers(5, 50), 2)
+        )
+        rows, columns = np.clip(places, 0, np.array(image.shape) - 1).astype(int).T
+        sparkles[rows, columns] = rng.exponential(500, len(rows))
+    return _bytes(image + cv2.GaussianBlur(sparkles, (0, 0), size * rng.uniform(0.003, 0.006)))
+
+
 def with_glare(image: Bytes, rng: np.random.Generator) -> Bytes:
     """A few patches of reflected light, from faint to saturated."""
     size = np.sqrt(image.size)

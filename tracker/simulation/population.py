@@ -28,11 +28,11 @@ def random_appearance(rng: np.random.Generator, bright_pupil: bool = False) -> A
         pupil=iris + rng.uniform(35, 140) if bright_pupil else pupil,
         iris_texture=min(log_uniform(rng, 0.015, 0.16), 0.3 * (1 - pupil / iris)),
         limbal_ring=rng.uniform(-0.15, 0.35),
-        skin_texture=log_uniform(rng, 0.01, 0.09),
+        skin_texture=log_uniform(rng, 0.01, 0.16),
         uneven_light=rng.uniform(0.03, 0.3),
         lid_shadow=rng.uniform(0, 0.6),
         liner_mm=rng.uniform(0.8, 3) if made_up else rng.uniform(0.3, 1.3),
-        liner_darkness=rng.uniform(0.5, 0.9) if made_up else rng.uniform(0, 0.75),
+        liner_darkness=rng.uniform(0.5, 0.9) if made_up else rng.uniform(-0.2, 0.75),
         lower_liner_darkness=rng.uniform(0, 0.8 if made_up else 0.25),
         liner_unevenness=rng.uniform(0, 0.3),
         lash_defocus_mm=log_uniform(rng, 0.03, 0.35),
@@ -40,7 +40,7 @@ def random_appearance(rng: np.random.Generator, bright_pupil: bool = False) -> A
         lash_length_mm=rng.uniform(3, 9),
         lash_width_mm=rng.uniform(0.1, 0.3) if made_up else rng.uniform(0.05, 0.16),
         lash_lift_deg=rng.uniform(-35, 45),
-        lash_shade=skin * (rng.uniform(0.05, 0.3) if made_up else log_uniform(rng, 0.12, 0.9)),
+        lash_shade=skin * (rng.uniform(0.05, 0.3) if made_up else log_uniform(rng, 0.12, 1.3)),
         lash_clumping=rng.uniform(0.3, 1) if made_up else rng.uniform(0, 0.7),
         half_width_mm=rng.uniform(11, 15),
         glint_radius_mm=log_uniform(rng, 0.06, 0.45),
@@ -50,17 +50,17 @@ def random_appearance(rng: np.random.Generator, bright_pupil: bool = False) -> A
 
 
 def random_camera(rng: np.random.Generator, width: int, height: int) -> Camera:
-    distance, view_mm = rng.uniform(28, 60), rng.uniform(18, 48)
+    distance, view_mm = rng.uniform(28, 60), log_uniform(rng, 15, 50)
     lights = rng.normal(0, distance * rng.uniform(0.1, 0.6), (rng.choice([1, 1, 2, 2, 4, 8]), 2))
     return Camera(
         width=width,
         height=height,
         field_deg=float(np.degrees(2 * np.arctan(view_mm / 2 / distance))),
         distance_mm=distance,
-        azimuth_deg=rng.uniform(-25, 25),
+        azimuth_deg=rng.uniform(-32, 32),
         elevation_deg=rng.uniform(-35, 12),
         roll_deg=rng.normal(0, 12),
-        aim_mm=(rng.normal(0, view_mm / 9), rng.normal(0, view_mm / 11), 10.0),
+        aim_mm=(rng.normal(0, view_mm / 7), rng.normal(0, view_mm / 9), 10.0),
         lights_mm=tuple((x, y) for x, y in lights),
     )
 
@@ -71,7 +71,7 @@ def random_pose(rng: np.random.Generator) -> Pose:
     return Pose(
         x_deg=rng.uniform(-32, 32),
         y_deg=y_deg,
-        pupil_mm=log_uniform(rng, 1.8, 7.5),
+        pupil_mm=log_uniform(rng, 1.8, 8.5),
         upper_lid_mm=rng.uniform(3, 6.5) + 0.17 * y_deg,
         lower_lid_mm=rng.uniform(-7.5, -4) + 0.06 * y_deg,
     )

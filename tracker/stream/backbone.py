@@ -33,8 +33,8 @@ class Backbone:
         except zmq.ZMQError as error:
             self._context.destroy()
             raise InputError(
-                f"cannot listen on port {port}: {zmq.strerror(error.errno or 0)}. If another gazed or "
-                "Pupil Capture is running, stop it, or choose another --port"
+                f"cannot listen on port {port}: {zmq.strerror(error.errno or 0)}. If another "
+                "gazed or Pupil Capture is running, stop it, or choose another --port"
             ) from None
         inward, outward = self._context.socket(zmq.XSUB), self._context.socket(zmq.XPUB)
         outward.linger, outward.tcp_maxrt = FAREWELL_MS, STALLED_MS
