@@ -14,8 +14,8 @@ from tracker.kernels import kernel
 LEAST_SCORE = 0.13  # the paper's threshold on the accumulator
 
 # The verifier's verdicts are log odds.
-WORTH_A_SECOND_LOOK = -3.0
-WORTH_FITTING = -2.0
+WORTH_A_SECOND_LOOK = -2.5
+WORTH_FITTING = 0.0
 CERTAIN = 4.0  # enough to stop trying candidates
 WELL_CENTRED = 0.2  # a patch this near the pupil's centre and size needs no second look
 

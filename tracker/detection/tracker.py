@@ -22,12 +22,13 @@ from tracker.errors import InputError
 # The window's reach in pupil diameters, by the number of frames since the pupil was seen. After
 # the last, only the whole frame is searched. The whole frame also backs up any doubtful window.
 WINDOW_REACH = (0.8, 1.7)
-WINDOW_CANDIDATES, FRAME_CANDIDATES, OTHER_POLARITY_CANDIDATES = 2, 6, 3
+FEW_CANDIDATES, SIZED_CANDIDATES, FRAME_CANDIDATES = 2, 3, 6
+OTHER_POLARITY_CANDIDATES = 3
 VERIFY_EVERY = 8  # frames, while the pupil is plain to see
-LOOK_AROUND_EVERY = 256  # frames, in case the window holds something that only looks like a pupil
+LOOK_AROUND_EVERY = 500  # frames, in case the window holds something that only looks like a pupil
 MEMORY = 200  # frames for which a polarity or a size says anything about the next pupil
 # A blink changes neither size nor polarity, so lost frames take turns to doubt them.
-TURNS, ANY_SIZE_TURN, OTHER_POLARITY_TURN = 4, 2, 0
+TURNS, ANY_SIZE_TURN, OTHER_POLARITY_TURN = 8, 5, 2
 
 # Merit is in the verifier's log odds.
 LEAST_ODDS = 1.2
@@ -99,16 +100,19 @@ class PupilTracker:
         if memory.last and memory.lost < len(WINDOW_REACH):
             best = self._search_window(frame)
         look_around = memory.frames % LOOK_AROUND_EVERY == 0
-        if not best or best.merit < SURE or look_around:
+        if _merit(best) < SURE or look_around:
             size_known = memory.in_use(memory.bright) and memory.lost % TURNS != ANY_SIZE_TURN
             diameter = memory.sure_diameter if size_known and not look_around else None
             layout = pyramid.whole_frame(frame.shape, diameter)
             scan = scan_of(frame, layout, self.patterns, memory.bright)
-            best = _better(best, self._verify(frame, scan, (yield scan), FRAME_CANDIDATES))
-            if (not best or best.merit < SURE) and self._may_be_other_polarity():
+            most = SIZED_CANDIDATES if memory.in_use(memory.bright) else FRAME_CANDIDATES
+            # Only a clear pupil could beat a passable one, and a clear one is among the first.
+            most = FEW_CANDIDATES if _merit(best) > 0 else most
+            best = max(best, self._verify(frame, scan, (yield scan), most), key=_merit)
+            if _merit(best) < SURE and self._may_be_other_polarity():
                 scan = other_polarity(scan, self.patterns)
                 found = self._verify(frame, scan, (yield scan), OTHER_POLARITY_CANDIDATES)
-                best = _better(best, found)
+                best = max(best, found, key=_merit)
         if not best or best.merit <= 0:
             memory.lost += 1
             return NO_PUPIL
@@ -125,16 +129,21 @@ class PupilTracker:
         layout = pyramid.window(last[locate.X], last[locate.Y], last[locate.DIAMETER], reach)
         scan = scan_of(frame, layout, self.patterns, memory.bright)
         peaks = hough.search(scan.canvas, *self.patterns.bank, *scan.query)
-        was_plain = memory.sure_at[memory.bright] == memory.frames - 1
+        was_sure = memory.sure_at[memory.bright] == memory.frames - 1
         if (
-            was_plain
+            was_sure
             and last[locate.SUPPORT] >= locate.PLAIN_SUPPORT
             and memory.frames % VERIFY_EVERY
         ):
             fields = locate.follow(frame, peaks, layout.levels, scan.bright, np.array(last))
             if len(fields):
                 return self._weigh(fields, scan)
-        return self._verify(frame, scan, peaks, WINDOW_CANDIDATES)
+        found = self._verify(frame, scan, peaks, FEW_CANDIDATES)
+        if _merit(found) < SURE and was_sure:  # the rig may have switched its lights
+            scan = other_polarity(scan, self.patterns)
+            peaks = hough.search(scan.canvas, *self.patterns.bank, *scan.query)
+            found = max(found, self._verify(frame, scan, peaks, 1), key=_merit)
+        return found
 
     def _verify(self, frame: Bytes, scan: Scan, peaks: Integers, most: int) -> Found | None:
         fields = locate.locate(frame, peaks, scan.layout.levels, most, scan.bright, *self._network)
@@ -196,8 +205,8 @@ class PupilTracker:
         self._memory = Memory(**asdict(Memory(**state["memory"])))  # a copy, lists and all
 
 
-def _better(first: Found | None, second: Found | None) -> Found | None:
-    return second if second and (not first or second.merit > first.merit) else first
+def _merit(found: Found | None) -> float:
+    return found.merit if found else -math.inf
 
 
 def detect_stills(images: Sequence[Bytes], backend: Backend) -> list[Pupil]:

@@ -10,6 +10,7 @@ from tracker.sources.frames import Frame
 
 FRAMES_AHEAD = 24
 LONGEST_NAP_NS = 100 * MILLISECOND  # between looks at whether the source was closed
+QUIET_NS = 2_500_000
 SLIP_AFTER_NS = 10 * MILLISECOND
 
 
@@ -42,6 +43,7 @@ class PacedSource:
         self.name, self.fps, self._timeline = name, fps, timeline
         self._images = ReadAhead(enumerate(images), FRAMES_AHEAD)
         self._closed = False
+        self._quiet_until_ns = 0
 
     def wait_until_ready(self) -> None:
         self._images.wait_until_full()
@@ -53,6 +55,8 @@ class PacedSource:
         return self._timeline.start_ns + self._offset_ns(frame_id)
 
     def read(self) -> Frame | None:
+        # Taking an image sets the next one decoding. Let the last sample reach subscribers first.
+        sleep_until(self._quiet_until_ns)
         for frame_id, image in self._images:
             while (due_ns := self._due_ns(frame_id)) > now_ns() and not self._closed:
                 sleep_until(min(due_ns, now_ns() + LONGEST_NAP_NS))
@@ -61,6 +65,7 @@ class PacedSource:
                 continue
             if next_overdue_ns > SLIP_AFTER_NS:
                 self._timeline.postpone(now_ns() - self._offset_ns(frame_id + 1))
+            self._quiet_until_ns = due_ns + min(self._offset_ns(1) // 3, QUIET_NS)
             return Frame(image, frame_id, due_ns)
         return None
 
