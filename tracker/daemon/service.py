@@ -37,9 +37,12 @@ def run(rig: Rig, port: int, backend: str, on_ready: Callable[[int, Message], No
     cv2.setNumThreads(1)
     sys.setswitchinterval(GIL_SLICE_S)
     with Backbone(port) as backbone, contextlib.ExitStack() as stack:
-        trackers = {camera.eye: PupilTracker(choose_backend(backend)) for camera in rig.cameras}
+        backends = {camera.eye: choose_backend(backend) for camera in rig.cameras}
         sources = stack.enter_context(open_sources(rig, meanwhile=warm_up))
-        eyes = [Eye(eye_id, source, trackers[eye_id]) for eye_id, source in sources.items()]
+        eyes = [
+            Eye(eye_id, source, PupilTracker(backends[eye_id]))
+            for eye_id, source in sources.items()
+        ]
         previews, pupil_time = Previews(list(sources)), PupilTime()
         control = Control(backbone, eyes, previews, pupil_time)
         stack.callback(control.close)

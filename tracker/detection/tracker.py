@@ -17,6 +17,7 @@ from tracker.detection.patterns import Pattern, PatternSet, cut_pattern
 from tracker.detection.pupil import NO_PUPIL, Pupil
 from tracker.detection.scan import Scan, other_polarity, scan_of
 from tracker.detection.verifier import trained_network
+from tracker.detection.warmup import warm_up
 from tracker.errors import InputError
 
 # The window's reach in pupil diameters, by the number of frames since the pupil was seen. After
@@ -74,6 +75,7 @@ class PupilTracker:
     """
 
     def __init__(self, backend: Backend | None = None, *, learn: bool = True) -> None:
+        warm_up()
         self.patterns = PatternSet.generated()
         self.backend = backend or CpuBackend()
         self._learns = learn

@@ -1,27 +1,28 @@
 """Compiling, or loading, every kernel before the first real frame."""
 
+import functools
 import logging
 from pathlib import Path
 
 import numpy as np
 
-from tracker.detection import glints, locate, pyramid
-from tracker.detection.tracker import PupilTracker
+from tracker.detection import glints, hough, locate
+from tracker.detection.patterns import PatternSet, cut_pattern
+from tracker.detection.scan import whole_frame_scan
+from tracker.detection.verifier import trained_network
 from tracker.kernels import cache_folder
 
 log = logging.getLogger(__name__)
 
 
+@functools.cache
 def warm_up() -> None:
     if not any(cache_folder(Path(__file__).parent).glob("*/glints.find_glints*")):
-        log.info("compiling the detector; this takes about half a minute, the first time only")
-    y, x = np.indices((96, 96))
-    frame = np.where(np.hypot(x - 48, y - 48) < 12, 20, 120).astype(np.uint8)
-    tracker = PupilTracker()
-    tracker.detect(frame)
-    # The later steps are called directly, in case the verifier doubts so plain a pupil.
-    tracker.teach(frame, 48, 48, 24)
-    tracker.patterns.learn(0, np.full(tracker.patterns.bank.pixels[0].shape, pyramid.WHITE, "f"))
-    levels = pyramid.window(48, 48, 24, 1).levels
-    locate.follow(frame, np.empty(0, np.int64), levels, False, np.ones(locate.FIELDS))
-    glints.find_glints(frame, 48.0, 48.0, 24.0)
+        log.info("compiling the detector; this takes about 20 s, the first time only")
+    frame, patterns = np.zeros((64, 64), np.uint8), PatternSet.generated()
+    scan = whole_frame_scan(frame, patterns)
+    peaks, levels = hough.search(scan.canvas, *patterns.bank, *scan.query), scan.layout.levels
+    locate.locate(frame, peaks, levels, 1, False, *trained_network())
+    locate.follow(frame, peaks, levels, False, np.ones(locate.FIELDS))
+    patterns.learn(0, cut_pattern(scan.canvas, levels, 0, 32.0, 32.0, 9.0))
+    glints.find_glints(frame, 32.0, 32.0, 9.0)
