@@ -1,92 +1,102 @@
-"""Rig files: which source films which eye."""
+"""A rig: which source films which eye, and how."""
 
-import tomllib
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+import re
+from dataclasses import dataclass, replace
 
-FORMAT_VERSION = 1
-LARGEST_FILE_BYTES = 64 * 1024
 SLOWEST_FPS, FASTEST_FPS = 0.1, 100_000.0
+LIMITS = {"exposure_ms": (0.01, 1000.0), "gain": (0.0, 65_535.0)}
 SIMULATOR = "sim"
+BY_SERIAL, BY_PORT = "serial:", "port:"
 EYES = ("right", "left")  # the subject's, in the order of their ids
+HALVES = ("left", "right")  # the picture's: facing the subject, each holds the eye of that id
+ROTATIONS = (0, 90, 180, 270)
 
 
 class RigError(ValueError):
-    """The message names the file, the key and what is allowed."""
+    """The message names the cause and what is allowed."""
+
+
+@dataclass(frozen=True)
+class View:
+    """How to get an upright, unmirrored picture of one eye."""
+
+    half: str | None = None
+    crop: tuple[int, int, int, int] | None = None  # left, top, width, height
+    rotate: int = 0  # degrees clockwise
+    mirror: bool = False
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What is asked of a source. None leaves the choice to gazed."""
+
+    fps: float | None = None
+    size: tuple[int, int] | None = None
+    exposure_ms: float | None = None
+    gain: float | None = None
 
 
 @dataclass(frozen=True)
 class Camera:
     eye: int
     source: str
+    view: View = View()
+    settings: Settings = Settings()
+
+    def __post_init__(self) -> None:
+        # Sources are shown in `status`, which every subscriber can read.
+        if re.match(r"\w+://[^/]*@", self.source):
+            raise RigError("a camera's address cannot hold a user or a password; leave them out")
+        if "://" in self.source and not is_url(self.source):
+            raise RigError(
+                f"{self.source} cannot be read; a network camera must start with http://"
+            )
 
 
 @dataclass(frozen=True)
 class Rig:
     cameras: tuple[Camera, ...]
-    fps: float | None = None  # None leaves each source its own rate
     loop: bool = False
 
+    def __post_init__(self) -> None:
+        if len({camera.eye for camera in self.cameras}) < len(self.cameras):
+            raise RigError("two cameras have the same `eye`; one must be right and one left")
+        first, *others = self.cameras
+        for other in others:
+            if other.source == first.source and other.settings != first.settings:
+                raise RigError(
+                    f"both eyes are filmed by {first.source}; give them the same settings"
+                )
 
-def rig_of_sources(sources: list[str]) -> Rig:
-    """Eye 0, then eye 1. The simulator alone stands for both."""
+    def at(self, fps: float) -> "Rig":
+        cameras = (replace(c, settings=replace(c.settings, fps=fps)) for c in self.cameras)
+        return replace(self, cameras=tuple(cameras))
+
+
+def is_url(source: str) -> bool:
+    return source.lower().startswith("http://")
+
+
+def is_index(source: str) -> bool:
+    """A camera's number, which may be another camera's after a restart."""
+    return bool(re.fullmatch(r"[0-9]{1,2}|/dev/video[0-9]+", source))
+
+
+def is_live(source: str) -> bool:
+    return (
+        is_url(source) or is_index(source) or source.startswith((BY_SERIAL, BY_PORT, "/dev/v4l/"))
+    )
+
+
+def rig_of_sources(sources: list[str], eye: str | None = None, side_by_side: bool = False) -> Rig:
+    """Eye 0, then eye 1, unless `eye` names a lone source's. The simulator alone is both."""
     if len(sources) > len(EYES):
         raise RigError(f"{len(sources)} sources were given; give one for each eye")
-    if sources == [SIMULATOR]:
-        sources = sources * len(EYES)
-    return Rig(tuple(Camera(eye, source) for eye, source in enumerate(sources)))
-
-
-def load_rig(path: Path) -> Rig:
-    try:
-        if path.stat().st_size > LARGEST_FILE_BYTES:
-            raise RigError(f"a rig file is at most {LARGEST_FILE_BYTES} bytes")
-        return _rig(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent)
-    except OSError as error:
-        raise RigError(f"cannot open {path}: {error.strerror}; check the path") from None
-    except UnicodeDecodeError:
-        raise RigError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except RecursionError:
-        raise RigError(f"{path} is nested too deeply to be a rig file") from None
-    except ValueError as error:
-        raise RigError(f"{path}: {error}") from None
-
-
-def _rig(table: dict[str, Any], folder: Path) -> Rig:
-    _only(table, ("version", "fps", "loop", "camera"))
-    version, fps, loop = table.get("version"), table.get("fps"), table.get("loop", False)
-    _require(version == FORMAT_VERSION, "version", version, str(FORMAT_VERSION))
-    plausible = fps is None or (type(fps) in (int, float) and SLOWEST_FPS <= fps <= FASTEST_FPS)
-    _require(plausible, "fps", fps, f"a number from {SLOWEST_FPS:g} to {FASTEST_FPS:g}")
-    _require(isinstance(loop, bool), "loop", loop, "true or false")
-    entries = table.get("camera")
-    if not (isinstance(entries, list) and entries and all(isinstance(e, dict) for e in entries)):
-        raise RigError("there must be a [[camera]] table for each eye")
-    cameras = tuple(_camera(entry, folder) for entry in entries)
-    if len({camera.eye for camera in cameras}) < len(cameras):
-        raise RigError("two cameras have the same `eye`; one must be right and one left")
-    return Rig(cameras, fps, loop)
-
-
-def _camera(entry: dict[str, Any], folder: Path) -> Camera:
-    _only(entry, ("eye", "source"))
-    eye, source = entry.get("eye"), entry.get("source", "")
-    _require(str(eye).lower() in EYES, "eye", eye, '"right" or "left"')
-    named = isinstance(source, str) and source.isprintable() and source != ""
-    _require(named, "source", entry.get("source"), '"sim", a video or a folder of images')
-    where = source if source == SIMULATOR else str(folder / Path(source).expanduser())
-    return Camera(EYES.index(str(eye).lower()), where)
-
-
-def _only(table: dict[str, Any], keys: tuple[str, ...]) -> None:
-    for key in table:
-        if key not in keys:
-            raise RigError(f"unknown key `{key}`; the keys here are {', '.join(keys)}")
-
-
-def _require(holds: bool, key: str, value: Any, allowed: str) -> None:
-    if not holds:
-        raise RigError(
-            f"`{key}` is {'missing' if value is None else repr(value)}; set it to {allowed}"
-        )
+    if (eye or side_by_side) and len(sources) > 1:
+        raise RigError("--eye and --side-by-side are for a single --source")
+    if side_by_side or sources == [SIMULATOR]:
+        views = [View(half if side_by_side else None) for half in HALVES]
+        ids = [EYES.index(eye)] if eye else [0, 1]
+        return Rig(tuple(Camera(index, sources[0], views[index]) for index in ids))
+    first = EYES.index(eye) if eye else 0
+    return Rig(tuple(Camera(first + index, source) for index, source in enumerate(sources)))

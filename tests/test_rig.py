@@ -1,14 +1,18 @@
 import pytest
 
-from firmware_config.rig import Camera, Rig, RigError, load_rig, rig_of_sources
+from firmware_config.rig import Camera, Rig, RigError, Settings, View, rig_of_sources
+from firmware_config.rig_file import load_rig
 
 GOOD = "version = 1\nfps = 60\n[[camera]]\neye = 'Left'\nsource = 'left.mp4'\n"
+GOOD += "rotate = 90\nsize = [320, 240]\n"
 
 
 @pytest.mark.parametrize("text", [GOOD, "\ufeff" + GOOD.replace("\n", "\r\n")])
 def test_paths_are_relative_to_the_file(tmp_path, text):
     (tmp_path / "rig.toml").write_bytes(text.encode())
-    assert load_rig(tmp_path / "rig.toml") == Rig((Camera(1, str(tmp_path / "left.mp4")),), 60)
+    assert load_rig(tmp_path / "rig.toml") == Rig(
+        (Camera(1, str(tmp_path / "left.mp4"), View(rotate=90), Settings(60, (320, 240))),)
+    )
 
 
 @pytest.mark.parametrize(
@@ -19,6 +23,11 @@ def test_paths_are_relative_to_the_file(tmp_path, text):
         (GOOD.replace("60", "nan"), "`fps`"),
         (GOOD.replace("fps", "rate"), "unknown key `rate`"),
         (GOOD + "[[camera]]\neye = 'left'\nsource = 'sim'", "same `eye`"),
+        (GOOD.replace("left.mp4", "/dev/video0"), "numbers can swap"),
+        (GOOD.replace("left.mp4", "http://me:secret@localhost/"), "password"),
+        (GOOD.replace("90", "45"), "0 or 90 or 180 or 270"),
+        (GOOD + "crop = [0, 0, 0, 9]", "left, top, width, height"),
+        (GOOD + "mirror = 1", "true or false"),
         ("version = 1", r"\[\[camera\]\]"),
         ("version = ", "rig.toml"),
         ("a = " + "[" * 9000, "nested"),
@@ -31,6 +40,12 @@ def test_a_wrong_file_is_refused_by_name(tmp_path, text, words):
     with pytest.raises(RigError, match=words) as error:
         load_rig(tmp_path / "rig.toml")
     assert "rig.toml" in str(error.value)
+
+
+def test_a_lone_source_may_be_the_left_eye_or_both():
+    assert rig_of_sources(["a"], eye="left").cameras == (Camera(1, "a"),)
+    both = rig_of_sources(["a"], side_by_side=True).cameras
+    assert both == (Camera(0, "a", View("left")), Camera(1, "a", View("right")))
 
 
 def test_the_simulator_alone_is_both_eyes():

@@ -10,6 +10,7 @@ import click
 from firmware_config.rig import RigError
 from tracker import __version__
 from tracker.cli.bench import bench, demo
+from tracker.cli.cameras import adjust, cameras
 from tracker.cli.patterns import patterns
 from tracker.cli.run import run
 from tracker.cli.subscribe import subscribe
@@ -27,7 +28,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, subscribe, track, patterns, bench, demo],
+    commands=[run, subscribe, track, cameras, adjust, patterns, bench, demo],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="gazed")

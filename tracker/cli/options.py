@@ -48,7 +48,7 @@ def sources(command: Callable[..., None]) -> Callable[..., None]:
         "sources",
         multiple=True,
         metavar="SRC",
-        help="sim, a video or a folder of images: eye 0, and again for eye 1.",
+        help="A camera, an MJPEG URL, a video, a folder of images or sim: eye 0, then eye 1.",
     )
     rig = click.option("--rig", type=PATH, help="A rig file, in place of --source.")
     return source(rig(fps(backend(command))))

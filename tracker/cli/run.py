@@ -6,13 +6,18 @@ from pathlib import Path
 
 import click
 
-from firmware_config.rig import EYES, load_rig, rig_of_sources
+from firmware_config.rig import EYES, rig_of_sources
+from firmware_config.rig_file import load_rig
 from tracker.cli import options
 from tracker.stream.messages import LOOPBACK, Message
 
 
 @click.command()
 @options.sources
+@click.option("--eye", type=click.Choice(EYES), help="The subject's eye that a lone source films.")
+@click.option(
+    "--side-by-side", is_flag=True, help="One source shows both eyes, facing the subject."
+)
 @click.option("--loop", is_flag=True, help="Start a file again when it ends.")
 @options.port
 @options.as_json
@@ -21,6 +26,8 @@ def run(
     rig: Path | None,
     fps: float | None,
     backend: str,
+    eye: str | None,
+    side_by_side: bool,
     loop: bool,
     port: int,
     as_json: bool,
@@ -31,16 +38,19 @@ def run(
     """
     if bool(sources) == bool(rig):
         raise click.UsageError("give either --source or --rig; try --source sim")
-    chosen = load_rig(rig) if rig else rig_of_sources(list(sources))
-    chosen = dataclasses.replace(chosen, fps=fps or chosen.fps, loop=loop or chosen.loop)
+    if rig and (eye or side_by_side):
+        raise click.UsageError("a rig file names its own eyes; leave out --eye and --side-by-side")
+    chosen = load_rig(rig) if rig else rig_of_sources(list(sources), eye, side_by_side)
+    chosen = dataclasses.replace(chosen.at(fps) if fps else chosen, loop=loop or chosen.loop)
 
     def announce(port: int, status: Message) -> None:
         if as_json:
             return options.print_json({"port": port, **status})
-        for eye in status["eyes"]:
+        for each in status["eyes"]:
+            rate = f"{each['fps_asked']:g} fps" if each["fps_asked"] else "its own rate"
             click.echo(
-                f"eye {eye['id']} ({EYES[eye['id']]}): {eye['source']} "
-                f"at {eye['fps_asked']:g} fps, on {eye['backend']} ({eye['backend_note']})"
+                f"eye {each['id']} ({EYES[each['id']]}): {each['source']}, "
+                f"{each.get('mode') or rate}, on {each['backend']} ({each['backend_note']})"
             )
         return click.echo(f"streaming on {LOOPBACK}:{port}; Ctrl-C stops")
 
@@ -51,8 +61,8 @@ def run(
         if as_json:
             options.print_json(status)
             return
-        for eye in status["eyes"]:
+        for each in status["eyes"]:
             click.echo(
-                f"eye {eye['id']}: {eye['frames_in']} frames in, {eye['published']} published, "
-                f"{eye['dropped']} dropped"
+                f"eye {each['id']}: {each['frames_in']} frames in, {each['published']} published, "
+                f"{each['dropped']} dropped"
             )

@@ -5,9 +5,11 @@ import dataclasses
 import functools
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
+from firmware_config.rig import HALVES, ROTATIONS, View
 from tracker.cli import options
 from tracker.errors import InputError
 
@@ -19,6 +21,12 @@ from tracker.errors import InputError
     "--overlay", type=options.PATH, help="An .mp4 or .avi to draw on; a folder for several."
 )
 @click.option("--stills", is_flag=True, help="Treat the frames as unrelated.")
+@click.option(
+    "--half", type=click.Choice(HALVES), help="Of a picture of two eyes, track this half."
+)
+@click.option("--crop", type=click.IntRange(0), nargs=4, metavar="LEFT TOP WIDTH HEIGHT")
+@click.option("--rotate", type=click.Choice(ROTATIONS), default=0, help="Degrees clockwise.")
+@click.option("--mirror", is_flag=True, help="Flip left and right, after rotating.")
 @options.fps
 @options.backend
 @options.as_json
@@ -30,6 +38,7 @@ def track(
     fps: float | None,
     backend: str,
     as_json: bool,
+    **view: Any,
 ) -> None:
     """Track videos or folders of images, and write a row for each frame."""
     from tqdm import tqdm
@@ -64,7 +73,7 @@ def track(
     plans: list[Job | InputError] = []
     for path, table, video in zip(inputs, tables, videos, strict=True):
         try:
-            plans.append(Job(open_footage(path), table, video, stills, fps))
+            plans.append(Job(open_footage(path), table, video, stills, fps, View(**view)))
         except InputError as error:
             plans.append(error)
     jobs = [plan for plan in plans if isinstance(plan, Job)]

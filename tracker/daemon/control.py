@@ -28,6 +28,7 @@ class Control:
         self, backbone: Backbone, eyes: list[Eye], previews: Previews, time: PupilTime
     ) -> None:
         self._backbone, self._previews, self._time = backbone, previews, time
+        self._eyes, self._lost = eyes, dict.fromkeys((eye.id for eye in eyes), False)
         self.health = Health(eyes, previews, time)
         self._requests = Requests(eyes, self.health, self.publish)
         self._out = backbone.publisher()
@@ -46,6 +47,17 @@ class Control:
     def _forward(self, parts: list[bytes]) -> None:
         self._out.get(zmq.EVENTS)  # takes in new subscriptions, which a send may put off
         self._out.send_multipart(parts)
+
+    def announce_lost_sources(self) -> None:
+        for eye in self._eyes:
+            problem = eye.source.problem
+            if bool(problem) != self._lost[eye.id]:
+                self._lost[eye.id] = bool(problem)
+                log.warning(
+                    "eye %d: %s", eye.id, f"lost: {problem}" if problem else "streaming again"
+                )
+                subject = "source.lost" if problem else "source.back"
+                self.publish(notification(subject, eye_id=eye.id, reason=problem))
 
     def serve(self, timeout_ms: int) -> None:
         """Deal with what arrives next, waiting no longer than `timeout_ms` for it."""

@@ -55,6 +55,8 @@ class Health:
             "backend": eye.tracker.backend.name,
             "backend_note": eye.tracker.backend.note,
             "fps_asked": eye.source.fps,
+            "problem": eye.source.problem,
+            **eye.source.details(),
             **self._rates[eye.id],
             "frames_in": counts.frames_in,
             "published": counts.published,

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable
 
 import cv2
+import numpy as np
 import zmq
 
 from tracker.arrays import Bytes
@@ -76,7 +77,8 @@ class Previews:
 
     def _send(self, socket: zmq.Socket[bytes], eye: int, frame: Frame, timestamp: float) -> None:
         form, (height, width) = self.format, frame.image.shape
-        data = ENCODERS[form](frame.image)
+        as_sent = frame.jpeg if form == "jpeg" else None
+        data = np.frombuffer(as_sent, np.uint8) if as_sent else ENCODERS[form](frame.image)
         header = {
             "topic": frame_topic(eye),
             "width": width,

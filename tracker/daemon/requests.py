@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
+from firmware_config.rig import LIMITS
 from tracker.daemon.eye import Eye
 from tracker.daemon.health import Health
 from tracker.detection.patterns import PatternSet
@@ -47,6 +48,7 @@ class Requests:
         self._eyes, self._publish = {eye.id: eye for eye in eyes}, publish
         self._handlers: dict[str, Callable[[Message], Any]] = {
             "status": lambda _: health.status(),
+            "camera.set": self._set_camera,
             "patterns.get": self._get_patterns,
             "patterns.set": self._set_patterns,
             "patterns.add": lambda fields: self._change_patterns(_add, fields),
@@ -69,6 +71,14 @@ class Requests:
         if eye_id not in self._eyes:
             raise InputError(f"the daemon has no eye {eye_id}; choose from {list(self._eyes)}")
         return self._eyes[eye_id]
+
+    def _set_camera(self, fields: Message) -> Message:
+        changes = {n: _field(fields, n, float, int) for n in LIMITS if fields.get(n) is not None}
+        for name, value in changes.items():
+            low, high = LIMITS[name]
+            if not low <= value <= high:
+                raise InputError(f"`{name}` must be from {low:g} to {high:g}")
+        return self._eye(fields).source.adjust(**changes)
 
     def _get_patterns(self, fields: Message) -> Message:
         eye = self._eye(fields)

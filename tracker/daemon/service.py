@@ -24,7 +24,7 @@ from tracker.stream.backbone import Backbone
 from tracker.stream.messages import STOPPED, Message, notification
 from tracker.stream.pupil_time import PupilTime
 
-LOOK_AROUND_MS = 100  # for a signal, or an eye that has ended
+LOOK_AROUND_MS = 100  # for a signal, or a source that is lost or has ended
 GIL_SLICE_S = 0.0002
 DRAIN_S = 0.05  # for the proxy to pass on the last messages
 
@@ -89,6 +89,7 @@ def _serve(
             status_due_ns += SECOND * (1 + (now_ns() - status_due_ns) // SECOND)
             control.health.measure()
             control.publish(control.health.status())
+        control.announce_lost_sources()
         if encoder.done():
             encoder.result()
         for loop in [loop for loop in loops if loop.done()]:

@@ -8,6 +8,7 @@ from tracker.latency.hop import bare_hops
 from tracker.stream.client import Client
 from tracker.stream.messages import Message, PupilSample
 
+SILENCE_S = 15.0
 SETTLE_NS = SECOND // 4  # while the subscription is new, and the hop's process has just started
 
 
@@ -52,7 +53,7 @@ def measure(
     client.status()  # so that a missing daemon is reported before anything is started
     with bare_hops() as hops:
         measurement, start_ns = Measurement(client.status(), seconds), now_ns() + SETTLE_NS
-        for sample in client.pupils():
+        for sample in client.pupils(silence_s=SILENCE_S):
             if sample.arrival_ns < start_ns:
                 hops.clear()
                 continue

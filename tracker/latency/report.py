@@ -22,7 +22,7 @@ def _eye(status: Message, tally: EyeTally | None, end_ns: int) -> Message:
         return {**eye, "fps": 0.0, "samples": 0, "dropped": 0, "valid": 0}
     first, last = tally.first, tally.last
     # An eye that fell silent is timed to the end of the run, not to its own last frame.
-    span_ns = max(last.capture_ns, end_ns - round(SECOND / eye["fps_asked"])) - first.capture_ns
+    span_ns = max(last.capture_ns, end_ns - SECOND // 4) - first.capture_ns
     return {
         **eye,
         "fps": (tally.received - 1) * SECOND / span_ns if span_ns else 0.0,
@@ -36,7 +36,7 @@ def _failures(eye: Message) -> list[str]:
     failures, frames = [], eye["samples"] + eye["dropped"]
     if eye["dropped"] > MOST_DROPPED * frames:
         failures.append(f"dropped {eye['dropped']} of {frames} frames, over {MOST_DROPPED:.1%}")
-    if eye["fps"] < LEAST_RATE * eye["fps_asked"]:
+    if eye["fps"] < LEAST_RATE * (eye["fps_asked"] or 0):
         failures.append(
             f"ran at {eye['fps']:.1f} fps, under {LEAST_RATE:.0%} of {eye['fps_asked']:g}"
         )
@@ -71,7 +71,7 @@ def as_text(report: Message) -> str:
 
     lines = [
         f"eye {eye['id']}: {eye['source']}, {eye['width']}x{eye['height']}, {eye['backend']}, "
-        f"{eye['fps']:.1f} fps of {eye['fps_asked']:g}; {eye['samples']} samples, "
+        f"{eye['fps']:.1f} fps of {eye['fps_asked'] or 'any'}; {eye['samples']} samples, "
         f"{eye['valid']} valid, {eye['dropped']} dropped"
         for eye in report["eyes"]
     ]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from firmware_config.rig import View
 from tracker.clock import SECOND, now_ns
 from tracker.detection.frames import checked_frame
 from tracker.detection.hough import Backend
@@ -17,6 +18,7 @@ from tracker.offline.overlay import CODECS, annotated, video_writer
 from tracker.outputs import refuse_existing, whole_or_not_at_all
 from tracker.sources.ahead import ReadAhead
 from tracker.sources.files import Footage, Picture
+from tracker.sources.views import apply_view
 
 COLUMNS = ("frame", "time_s", "valid", "x", "y", "major", "minor", "angle_deg", "confidence")
 FRAMES_AHEAD = STILLS_PER_BATCH = 16
@@ -30,6 +32,7 @@ class Job:
     overlay: Path | None = None
     stills: bool = False
     fps: float | None = None  # in place of the footage's own times
+    view: View = View()
 
     def __post_init__(self) -> None:
         if not _is_our_table(self.table):
@@ -71,11 +74,13 @@ def _row(frame: int, time_s: float | None, pupil: Pupil) -> list[int | str]:
 
 def _checked(pictures: Iterable[Picture], job: Job) -> Iterator[Picture]:
     for frame, picture in enumerate(pictures):
-        try:
-            if picture.image is not None:
-                checked_frame(picture.image)
-        except InputError as error:
-            raise InputError(f"{job.footage.path}, frame {frame}: {error}") from None
+        if picture.image is not None:
+            name = f"{job.footage.path}, frame {frame}"
+            image = apply_view(picture.image, job.view, name)
+            try:
+                picture = picture._replace(image=checked_frame(image))
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from None
         yield picture
 
 

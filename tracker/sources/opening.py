@@ -1,16 +1,20 @@
 """From a rig's description to its running sources."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from firmware_config.rig import SIMULATOR, Rig
+from firmware_config.rig import SIMULATOR, Camera, Rig, is_live, is_url
 from tracker.arrays import Bytes
 from tracker.errors import InputError
 from tracker.sources import simulator
+from tracker.sources.cameras.live import CameraSource, LiveCamera
+from tracker.sources.cameras.mjpeg import MjpegDevice
+from tracker.sources.cameras.usb import Binding
 from tracker.sources.files import Footage, open_footage
 from tracker.sources.frames import Source
 from tracker.sources.paced import PacedSource, Timeline
+from tracker.sources.views import apply_view
 
 DEFAULT_FPS = 100.0  # for footage with no rate of its own
 
@@ -21,28 +25,40 @@ def open_sources(rig: Rig, meanwhile: Callable[[], None]) -> Iterator[dict[int, 
 
     `meanwhile` is called once the sources are known to be good, while they fill up.
     """
-    footage = {
-        camera.eye: open_footage(Path(camera.source))
-        for camera in rig.cameras
-        if camera.source != SIMULATOR
-    }
-    simulated = [camera.eye for camera in rig.cameras if camera.source == SIMULATOR]
-    timeline, sources = Timeline(), {}
+    timeline = Timeline()
+    sources: dict[int, Source] = {}
+    live: dict[str, LiveCamera] = {}
+
+    def paced(camera: Camera, images: Iterable[Bytes | None], fps: float) -> Source:
+        views = (i if i is None else apply_view(i, camera.view, camera.source) for i in images)
+        return PacedSource(camera.source, views, camera.settings.fps or fps, timeline)
+
     with contextlib.ExitStack() as closing_sources, contextlib.ExitStack() as closing_children:
-        if simulated:
-            fps = rig.fps or simulator.FPS
-            rendered = closing_children.enter_context(simulator.simulated_eyes(simulated, fps))
-            for eye, frames in zip(simulated, rendered, strict=True):
-                sources[eye] = PacedSource(SIMULATOR, frames, fps, timeline)
-        for eye, clip in footage.items():
-            fps = rig.fps or clip.fps or DEFAULT_FPS
-            sources[eye] = PacedSource(str(clip.path), _images(clip, rig.loop), fps, timeline)
-        for source in sources.values():
+        if simulated := [camera for camera in rig.cameras if camera.source == SIMULATOR]:
+            eyes, fps = [c.eye for c in simulated], simulated[0].settings.fps or simulator.FPS
+            frames = closing_children.enter_context(simulator.simulated_eyes(eyes, fps))
+            rendered = dict(zip(eyes, frames, strict=True))
+        for camera in sorted(rig.cameras, key=lambda camera: camera.eye):
+            if camera.source == SIMULATOR:
+                source = paced(camera, rendered[camera.eye], fps)
+            elif is_live(camera.source):
+                live[camera.source] = live.get(camera.source) or _open_live(camera)
+                source = CameraSource(live[camera.source], camera.view, camera.settings.fps)
+            else:
+                footage = open_footage(Path(camera.source))
+                source = paced(camera, _images(footage, rig.loop), footage.fps or DEFAULT_FPS)
             closing_sources.callback(source.close)
+            sources[camera.eye] = source
         meanwhile()
         for source in sources.values():
             source.wait_until_ready()
-        yield dict(sorted(sources.items()))
+        yield sources
+
+
+def _open_live(camera: Camera) -> LiveCamera:
+    if is_url(camera.source):
+        return LiveCamera(camera.source, lambda _: MjpegDevice(camera.source), camera.settings)
+    return LiveCamera(camera.source, Binding(camera.source).open, camera.settings)
 
 
 def _images(footage: Footage, loop: bool) -> Iterator[Bytes | None]:

@@ -2,9 +2,11 @@
 
 import threading
 from collections.abc import Iterable
+from typing import Any
 
 from tracker.arrays import Bytes
 from tracker.clock import MILLISECOND, SECOND, now_ns, sleep_until
+from tracker.errors import InputError
 from tracker.sources.ahead import ReadAhead
 from tracker.sources.frames import Frame
 
@@ -36,20 +38,28 @@ class PacedSource:
     """If the reader is slow, frames are dropped. If `images` is slow, the timeline slips."""
 
     timestamp_kind = "the moment the frame fell due"
+    problem = None
 
     def __init__(
         self, name: str, images: Iterable[Bytes | None], fps: float, timeline: Timeline
     ) -> None:
-        self.name, self.fps, self._timeline = name, fps, timeline
+        self.name, self._rate, self._timeline = name, fps, timeline
+        self.fps: float | None = fps
         self._images = ReadAhead(enumerate(images), FRAMES_AHEAD)
         self._closed = False
         self._quiet_until_ns = 0
+
+    def details(self) -> dict[str, Any]:
+        return {}
+
+    def adjust(self, **changes: float) -> dict[str, float | None]:
+        raise InputError(f"{self.name} is not a camera, so it has no exposure or gain")
 
     def wait_until_ready(self) -> None:
         self._images.wait_until_full()
 
     def _offset_ns(self, frame_id: int) -> int:
-        return round(frame_id * SECOND / self.fps)
+        return round(frame_id * SECOND / self._rate)
 
     def _due_ns(self, frame_id: int) -> int:
         return self._timeline.start_ns + self._offset_ns(frame_id)

@@ -96,24 +96,36 @@ class Client:
         socket.connect(f"tcp://{self.host}:{port}")
         return socket
 
-    def _parts(self, prefixes: tuple[str, ...], latest: bool) -> Iterator[list[bytes]]:
+    def _parts(
+        self, prefixes: tuple[str, ...], latest: bool, silence_s: float
+    ) -> Iterator[list[bytes]]:
         images = any("frame.".startswith(prefix[:6]) for prefix in prefixes)
         backlog = IMAGE_BACKLOG if images else LATEST_BACKLOG if latest else BACKLOG
-        port = self._sub_port()
+        port, quiet_ms = self._sub_port(), 0
         while True:
             with self._subscribe(port, prefixes, backlog) as socket:
                 socket.rcvtimeo = QUIET_MS
                 joined = port
                 while port == joined:
                     try:
-                        yield from _newest(socket, backlog) if latest else _each(socket)
+                        for parts in _newest(socket, backlog) if latest else _each(socket):
+                            quiet_ms = 0
+                            yield parts
                         break
                     except zmq.Again:
+                        quiet_ms += QUIET_MS
+                        if quiet_ms > 1000 * silence_s:
+                            raise GazedError(
+                                f"the daemon has sent nothing for {silence_s:g} s; "
+                                "`gazed subscribe status` says why"
+                            ) from None
                         port = self._sub_port()
 
-    def messages(self, *prefixes: str, latest: bool = False) -> Iterator[Message]:
+    def messages(
+        self, *prefixes: str, latest: bool = False, silence_s: float = math.inf
+    ) -> Iterator[Message]:
         """The maps published under any of `prefixes`. An image's bytes are under "data"."""
-        for topic, *parts in self._parts(prefixes, latest):
+        for topic, *parts in self._parts(prefixes, latest, silence_s):
             if parts and (message := messages.decode(parts[0])) is not None:
                 message.setdefault("topic", topic.decode(errors="replace"))
                 if len(parts) > 1:
@@ -129,11 +141,13 @@ class Client:
             raise InputError(f"the daemon has no eye {eye!r}; choose from {running}")
         return [messages.pupil_topic(eye)]
 
-    def pupils(self, eye: int | None = None, *, latest: bool = False) -> Iterator[PupilSample]:
+    def pupils(
+        self, eye: int | None = None, *, latest: bool = False, silence_s: float = math.inf
+    ) -> Iterator[PupilSample]:
         """Samples of one eye or of both: every one, or with `latest` only each eye's newest."""
         topics = self.pupil_topics(eye)
         expected: dict[int, tuple[int, int]] = {}
-        for message in self.messages(*topics, latest=latest):
+        for message in self.messages(*topics, latest=latest, silence_s=silence_s):
             arrival_ns = now_ns()
             if message.get("method") != messages.METHOD:
                 continue  # another program's detector

@@ -1,0 +1,1 @@
+"""Live cameras: USB and network."""

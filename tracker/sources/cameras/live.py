@@ -1,0 +1,178 @@
+"""A camera that is kept streaming, through pulled cables and hangs."""
+
+import dataclasses
+import logging
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from firmware_config.rig import Settings, View
+from tracker.arrays import Bytes
+from tracker.clock import MILLISECOND, SECOND, now_ns
+from tracker.errors import InputError
+from tracker.sources.cameras.device import STALL_S, Device, Shot
+from tracker.sources.cameras.jpeg import decode_jpeg
+from tracker.sources.frames import Frame
+from tracker.sources.views import apply_view
+
+log = logging.getLogger(__name__)
+
+LOST_AFTER_NS = 300 * MILLISECOND
+RETRY_S = 0.25
+FIRST_FRAME_S = 5.0
+FASTEST_FPS = 2000  # a count that jumps by more than this allows has been reset
+
+
+class Exposure:
+    """One frame, decoded at most once, by the first eye that wants it."""
+
+    def __init__(self, shot: Shot, number: int) -> None:
+        self.number, self.capture_ns = number, shot.capture_ns
+        self.jpeg = shot.picture if isinstance(shot.picture, bytes) else None
+        self._picture, self._lock = shot.picture, threading.Lock()
+
+    def image(self) -> Bytes | None:
+        with self._lock:
+            if isinstance(self._picture, bytes):
+                self._picture = decode_jpeg(self._picture)
+            return self._picture
+
+
+class LiveCamera:
+    """Captures on a thread of its own, and keeps only the newest frame."""
+
+    def __init__(self, name: str, opener: Callable[[Settings], Device], settings: Settings) -> None:
+        self.name, self._opener, self._settings = name, opener, settings
+        self._arrived, self._closed = threading.Condition(), threading.Event()
+        self._device_lock = threading.Lock()  # held to adjust, open or close
+        self._newest: Exposure | None = None
+        self._heard_ns, self._failure = now_ns(), ""
+        self._device: Device | None = None
+        try:
+            device = self._open()
+        except OSError as error:
+            raise InputError(f"cannot open {name}: {error.strerror or error}") from None
+        self._warn_of_refusals()
+        self._thread = threading.Thread(target=self._keep_capturing, args=(device,), daemon=True)
+        self._thread.start()
+
+    def _open(self) -> Device:
+        device = self._opener(self._settings)
+        with self._device_lock:
+            self.controls = device.adjust(self._settings)
+            self._device, self.mode, self.timestamp_kind = (
+                device,
+                device.mode,
+                device.timestamp_kind,
+            )
+        return device
+
+    def _warn_of_refusals(self) -> None:
+        for name, actual in self.controls.items():
+            asked = getattr(self._settings, name)
+            if asked is not None and (actual is None or abs(actual - asked) > 0.05 * asked):
+                reported = "has no such control" if actual is None else f"took {actual:g}"
+                log.warning("%s: %s was set to %g, but it %s", self.name, name, asked, reported)
+
+    def adjust(self, **changes: float) -> dict[str, float | None]:
+        """Change exposure or gain, now and after any reconnection."""
+        with self._device_lock:
+            if lacking := [name for name in changes if self.controls[name] is None]:
+                raise InputError(f"{self.name} has no control for {' or '.join(lacking)}")
+            if self._device is None:
+                raise InputError(f"{self.name} is lost; try again when it is back")
+            self._settings = dataclasses.replace(self._settings, **changes)  # type: ignore[arg-type]
+            self.controls = self._device.adjust(self._settings)
+            return self.controls
+
+    def _keep_capturing(self, device: Device | None) -> None:
+        while not self._closed.is_set():
+            try:
+                self._capture(device or self._open())
+            except (OSError, InputError) as error:
+                self._failure = getattr(error, "strerror", None) or str(error)
+            with self._device_lock:
+                if self._device:
+                    self._device.close()
+                device = self._device = None
+            self._closed.wait(RETRY_S)
+
+    def _capture(self, device: Device) -> None:
+        last_sequence = None
+        while not self._closed.is_set():
+            shot, last, number = device.grab(), self._newest, 0
+            if last:
+                shot = shot._replace(capture_ns=max(shot.capture_ns, last.capture_ns + 1))
+                step = 1
+                if shot.sequence is not None and last_sequence is not None:
+                    step = (shot.sequence - last_sequence) % 2**32
+                possible = 1 + FASTEST_FPS * (shot.capture_ns - last.capture_ns) / SECOND
+                number = last.number + (step if 1 <= step <= possible else 1)
+            last_sequence = shot.sequence
+            with self._arrived:
+                self._newest, self._heard_ns, self._failure = Exposure(shot, number), now_ns(), ""
+                self._arrived.notify_all()
+
+    @property
+    def problem(self) -> str | None:
+        patience_ns = max(LOST_AFTER_NS, 3 * SECOND / self.mode.fps if self.mode else 0)
+        silent = now_ns() - self._heard_ns > patience_ns
+        return self._failure or ("it sends no frames" if silent else None)
+
+    def after(self, number: int, timeout_s: float | None = None) -> Exposure | None:
+        """The newest frame, once there is one past `number`. None when closed or out of time."""
+
+        def ready() -> bool:
+            return self._closed.is_set() or bool(self._newest and self._newest.number > number)
+
+        with self._arrived:
+            arrived = self._arrived.wait_for(ready, timeout_s)
+            return self._newest if arrived and not self._closed.is_set() else None
+
+    def close(self) -> None:
+        with self._arrived:
+            self._closed.set()
+            self._arrived.notify_all()
+        self._thread.join(2 * STALL_S)
+
+
+class CameraSource:
+    """One eye's part of a live camera's picture."""
+
+    def __init__(self, camera: LiveCamera, view: View, fps: float | None) -> None:
+        self._camera, self._view = camera, view
+        self.name, self.timestamp_kind = camera.name, camera.timestamp_kind
+        self.fps = fps or (camera.mode.fps if camera.mode else None)
+        self._first: int | None = None
+        self._last, self._damaged = -1, 0
+
+    def wait_until_ready(self) -> None:
+        if not self._camera.after(-1, FIRST_FRAME_S):
+            raise InputError(f"{self.name} opens, but {self._camera.problem}; check its cable")
+
+    def read(self) -> Frame | None:
+        if self._first is None and (stale := self._camera.after(-1)):
+            self._last, self._first = stale.number, stale.number + 1
+        while exposure := self._camera.after(self._last):
+            self._last = exposure.number
+            if (image := exposure.image()) is None:
+                self._damaged += 1
+                continue
+            seen = apply_view(image, self._view, self.name)
+            jpeg = exposure.jpeg if seen is image else None
+            return Frame(seen, exposure.number - (self._first or 0), exposure.capture_ns, jpeg)
+        return None
+
+    @property
+    def problem(self) -> str | None:
+        return self._camera.problem
+
+    def details(self) -> dict[str, Any]:
+        mode = self._camera.mode
+        return {"mode": mode and str(mode), **self._camera.controls, "damaged": self._damaged}
+
+    def adjust(self, **changes: float) -> dict[str, float | None]:
+        return self._camera.adjust(**changes)
+
+    def close(self) -> None:
+        self._camera.close()
