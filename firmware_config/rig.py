@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 SLOWEST_FPS, FASTEST_FPS = 0.1, 100_000.0
 LIMITS = {"exposure_ms": (0.01, 1000.0), "gain": (0.0, 65_535.0)}
-SIMULATOR = "sim"
+SIMULATOR, OPTITRACK = "sim", "optitrack"
+IRRADIANCE_LIMIT_MW_CM2 = 10.0  # on the cornea, for over 1000 s (IEC 62471)
 BY_SERIAL, BY_PORT = "serial:", "port:"
 EYES = ("right", "left")  # the subject's, in the order of their ids
 HALVES = ("left", "right")  # the picture's: facing the subject, each holds the eye of that id
@@ -34,6 +35,7 @@ class Settings:
     size: tuple[int, int] | None = None
     exposure_ms: float | None = None
     gain: float | None = None
+    ring: int = 0  # an OptiTrack camera's own LEDs
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Camera:
     source: str
     view: View = View()
     settings: Settings = Settings()
+    roll_deg: float = 0.0  # how far the picture still leans clockwise, after `view`
+    field_of_view_deg: float | None = None  # across the source's whole picture
 
     def __post_init__(self) -> None:
         # Sources are shown in `status`, which every subscriber can read.
@@ -54,11 +58,45 @@ class Camera:
 
 
 @dataclass(frozen=True)
+class Led:
+    """Some like infrared LEDs that shine on one eye."""
+
+    count: int
+    intensity_mw_sr: float  # the data sheet's greatest, at the current they get when fully on
+    distance_mm: float  # the least, to the cornea
+
+    @property
+    def irradiance_mw_cm2(self) -> float:
+        return self.count * self.intensity_mw_sr / (self.distance_mm / 10) ** 2
+
+
+@dataclass(frozen=True)
+class Lighting:
+    """The illuminator's serial port, and the levels of its banks."""
+
+    port: str
+    dark: int = 50
+    bright: int = 0
+
+
+@dataclass(frozen=True)
 class Rig:
     cameras: tuple[Camera, ...]
     loop: bool = False
+    lighting: Lighting | None = None
+    leds: tuple[Led, ...] = ()
 
     def __post_init__(self) -> None:
+        if not self.leds and (self.lighting or any(c.settings.ring for c in self.cameras)):
+            raise RigError(
+                "gazed lights no LED that is not stated; add a [[led]] table for each kind"
+            )
+        # Fully on, as they would be if the firmware stuck.
+        if (total := sum(led.irradiance_mw_cm2 for led in self.leds)) > IRRADIANCE_LIMIT_MW_CM2:
+            raise RigError(
+                f"the [[led]] tables add up to {total:.1f} mW/cm² at the eye, over the limit of "
+                f"{IRRADIANCE_LIMIT_MW_CM2:g}; use fewer LEDs, less current or more distance"
+            )
         if len({camera.eye for camera in self.cameras}) < len(self.cameras):
             raise RigError("two cameras have the same `eye`; one must be right and one left")
         first, *others = self.cameras
@@ -77,6 +115,10 @@ def is_url(source: str) -> bool:
     return source.lower().startswith("http://")
 
 
+def is_optitrack(source: str) -> bool:
+    return bool(re.fullmatch(f"{OPTITRACK}(:[0-9]+)?", source))
+
+
 def is_index(source: str) -> bool:
     """A camera's number, which may be another camera's after a restart."""
     return bool(re.fullmatch(r"[0-9]{1,2}|/dev/video[0-9]+", source))
@@ -84,7 +126,10 @@ def is_index(source: str) -> bool:
 
 def is_live(source: str) -> bool:
     return (
-        is_url(source) or is_index(source) or source.startswith((BY_SERIAL, BY_PORT, "/dev/v4l/"))
+        is_url(source)
+        or is_optitrack(source)
+        or is_index(source)
+        or source.startswith((BY_SERIAL, BY_PORT, "/dev/v4l/"))
     )
 
 

@@ -9,7 +9,7 @@ from tracker.clock import SECOND, now_ns, sleep_until
 
 
 class MjpegCamera:
-    def __init__(self, jpegs, fps=100, chunked=True, lengths=True):
+    def __init__(self, jpegs, fps=100, chunked=True, lengths=True, endless=False):
         self.state = "streaming"  # or "hung", or "unplugged"
         camera = self
 
@@ -35,8 +35,7 @@ class MjpegCamera:
 
             def stream(self):
                 start_ns = now_ns()
-                for index, jpeg in enumerate(itertools.cycle(jpegs)):
-                    sleep_until(start_ns + index * SECOND // fps)
+                for index, jpeg in enumerate(jpegs if endless else itertools.cycle(jpegs), 1):
                     if camera.state == "unplugged":
                         return
                     if camera.state == "streaming":
@@ -44,6 +43,7 @@ class MjpegCamera:
                         head = f"--frame\r\nContent-Type: image/jpeg\r\n{length}\r\n"
                         part = head.encode() + jpeg + b"\r\n"
                         self.wfile.write(b"%x\r\n%b\r\n" % (len(part), part) if chunked else part)
+                    sleep_until(start_ns + index * SECOND // fps)
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}/stream?eye=0"

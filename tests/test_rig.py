@@ -1,7 +1,8 @@
 import pytest
 
 from firmware_config.rig import Camera, Rig, RigError, Settings, View, rig_of_sources
-from firmware_config.rig_file import load_rig
+from firmware_config.rig_file import load_rig, rig_text
+from tracker.cli.rig import PROFILES
 
 GOOD = "version = 1\nfps = 60\n[[camera]]\neye = 'Left'\nsource = 'left.mp4'\n"
 GOOD += "rotate = 90\nsize = [320, 240]\n"
@@ -28,6 +29,10 @@ def test_paths_are_relative_to_the_file(tmp_path, text):
         (GOOD.replace("90", "45"), "0 or 90 or 180 or 270"),
         (GOOD + "crop = [0, 0, 0, 9]", "left, top, width, height"),
         (GOOD + "mirror = 1", "true or false"),
+        (GOOD + "[illuminator]\nport = 'COM3'", "not stated"),
+        (GOOD + "ring = 3", "not stated"),
+        (GOOD + "[[led]]\ncount = 1\nintensity_mw_sr = 5\ndistance_mm = 7", "10.2 mW/cm²"),
+        (GOOD + "[[led]]\ncount = 1\ndistance_mm = 7", "`intensity_mw_sr` is missing"),
         ("version = 1", r"\[\[camera\]\]"),
         ("version = ", "rig.toml"),
         ("a = " + "[" * 9000, "nested"),
@@ -40,6 +45,20 @@ def test_a_wrong_file_is_refused_by_name(tmp_path, text, words):
     with pytest.raises(RigError, match=words) as error:
         load_rig(tmp_path / "rig.toml")
     assert "rig.toml" in str(error.value)
+
+
+@pytest.mark.parametrize("name", sorted(set(PROFILES) - {"udev"}))
+def test_each_profile_loads(name):
+    assert load_rig(PROFILES[name]).cameras[0].eye == 0
+
+
+def test_a_written_rig_reads_back_the_same(tmp_path):
+    lights = (
+        "[illuminator]\nport = 'COM3'\n[[led]]\ncount = 1\nintensity_mw_sr = 5\ndistance_mm = 20"
+    )
+    (tmp_path / "a.toml").write_text(GOOD + "crop = [1, 2, 3, 4]\nroll_deg = -3\n" + lights)
+    (tmp_path / "b.toml").write_text(rig_text(load_rig(tmp_path / "a.toml")))
+    assert load_rig(tmp_path / "b.toml") == load_rig(tmp_path / "a.toml")
 
 
 def test_a_lone_source_may_be_the_left_eye_or_both():

@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -24,20 +25,21 @@ def bench() -> None:
 
 
 @bench.command()
-@options.sources
+@options.rig_choice
+@options.backend
+@click.option("--flash", is_flag=True, help="Also step the illuminator, and time the light itself.")
 @click.option("--seconds", type=_SECONDS, default=10.0, help="How long to measure.")
 @click.option("--plot", type=options.PATH, help="Also draw it, to a .png, .svg or .pdf.")
 @options.port
 @options.as_json
 def latency(
-    sources: tuple[str, ...],
-    rig: Path | None,
-    fps: float | None,
     backend: str,
     seconds: float,
+    flash: bool,
     plot: Path | None,
     port: int,
     as_json: bool,
+    **choice: Any,
 ) -> None:
     """Time frames from their source to a subscriber in another process.
 
@@ -45,6 +47,7 @@ def latency(
     20 ms, over 0.1% of frames dropped, under 95% of the rate asked for, or no valid pupil.
     """
     from tracker.latency import report
+    from tracker.latency.flash import measure_flashes, with_flashes
     from tracker.latency.launch import private_daemon
     from tracker.latency.measure import measure
     from tracker.stream.client import Client
@@ -53,14 +56,19 @@ def latency(
         refuse_existing(plot)
         if plot.suffix.lower() not in PLOT_SUFFIXES:
             raise InputError(f"cannot draw to {plot}; end its name in {', '.join(PLOT_SUFFIXES)}")
-    feeds = [f"--source={source}" for source in sources] + ([f"--rig={rig}"] if rig else [])
-    settings = [f"--backend={backend}", "--loop"] + ([f"--fps={fps}"] if fps else [])
-    if not feeds and (fps or backend != "auto"):
-        raise click.UsageError("a running daemon keeps its --fps and --backend; add --source")
-    daemon = private_daemon(feeds + settings) if feeds else contextlib.nullcontext(port)
-    with daemon as port, Client(port) as client:
+    feeds = [f"--source={source}" for source in choice["sources"]]
+    feeds += [f"--rig={choice['rig']}"] * bool(choice["rig"])
+    settings = [f"--{name}={choice[name]}" for name in ("eye", "fps") if choice[name]]
+    settings += ["--side-by-side"] * choice["side_by_side"]
+    settings += [f"--backend={backend}"] * (backend != "auto")
+    if settings and not feeds:
+        raise click.UsageError(f"a running daemon keeps its own settings; leave out {settings[0]}")
+    own = private_daemon([*feeds, *settings, "--loop"]) if feeds else contextlib.nullcontext(port)
+    with own as port, Client(port) as client:
+        flashes = measure_flashes(client, seconds) if flash else None
         measured = measure(client, seconds)
     summary = report.summarise(measured)
+    summary = with_flashes(summary, flashes) if flashes else summary
     if as_json:
         options.print_json(summary)
     else:

@@ -1,6 +1,7 @@
 """gazed cameras, and gazed adjust"""
 
 import itertools
+from typing import Any
 
 import click
 
@@ -33,17 +34,22 @@ def cameras(as_json: bool) -> None:
 @click.command()
 @click.option("--exposure-ms", type=float, help="Keep it under a frame's time.")
 @click.option("--gain", type=float, help="In the camera's own units.")
+@click.option("--dark", type=int, help="The illuminator's dark-pupil bank, 0 to 100.")
+@click.option("--bright", type=int, help="Its bright-pupil bank, 0 to 100.")
 @options.eye
 @options.port
 @options.as_json
-def adjust(
-    exposure_ms: float | None, gain: float | None, eye: int | None, port: int, as_json: bool
-) -> None:
-    """Change a running camera's exposure or gain, and print what it took."""
+def adjust(dark: int | None, bright: int | None, port: int, as_json: bool, **camera: Any) -> None:
+    """Change a running rig's exposure, gain or light, and print what it took."""
     from tracker.stream.client import Client
 
+    taken: dict[str, Any] = {}
+    lights = dark is not None or bright is not None
     with Client(port) as client:
-        taken = client.request("camera.set", eye=eye, exposure_ms=exposure_ms, gain=gain)
+        if lights:
+            taken |= client.request("illuminator.set", dark=dark, bright=bright)["levels"]
+        if not lights or camera["exposure_ms"] is not None or camera["gain"] is not None:
+            taken |= client.request("camera.set", **camera)
     if as_json:
         options.print_json(taken)
     else:

@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from firmware_config.rig import FASTEST_FPS, SLOWEST_FPS
+from firmware_config.rig import EYES, FASTEST_FPS, SLOWEST_FPS, Rig, rig_of_sources
+from firmware_config.rig_file import load_rig
 from tracker.stream.messages import DEFAULT_PORT
 
 PATH = click.Path(path_type=Path, readable=False)
@@ -42,16 +43,43 @@ eye = click.option(
 )
 
 
-def sources(command: Callable[..., None]) -> Callable[..., None]:
-    source = click.option(
+_RIG_OPTIONS = (
+    click.option(
         "--source",
         "sources",
         multiple=True,
         metavar="SRC",
         help="A camera, an MJPEG URL, a video, a folder of images or sim: eye 0, then eye 1.",
-    )
-    rig = click.option("--rig", type=PATH, help="A rig file, in place of --source.")
-    return source(rig(fps(backend(command))))
+    ),
+    click.option("--rig", type=PATH, help="A rig file, in place of --source."),
+    click.option(
+        "--eye", type=click.Choice(EYES), help="The subject's eye that a lone source films."
+    ),
+    click.option("--side-by-side", is_flag=True, help="One source shows both eyes, facing them."),
+    fps,
+)
+
+
+def rig_choice(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that `chosen_rig` takes."""
+    for option in reversed(_RIG_OPTIONS):
+        command = option(command)
+    return command
+
+
+def chosen_rig(
+    sources: tuple[str, ...],
+    rig: Path | None,
+    eye: str | None,
+    side_by_side: bool,
+    fps: float | None,
+) -> Rig:
+    if bool(sources) == bool(rig):
+        raise click.UsageError("give either --source or --rig; try --source sim")
+    if rig and (eye or side_by_side):
+        raise click.UsageError("a rig file names its own eyes; leave out --eye and --side-by-side")
+    chosen = load_rig(rig) if rig else rig_of_sources(list(sources), eye, side_by_side)
+    return chosen.at(fps) if fps else chosen
 
 
 def print_json(value: Any) -> None:

@@ -6,6 +6,7 @@ import math
 import msgpack
 import zmq
 
+from firmware_config.illuminator import Illuminator
 from tracker import __version__
 from tracker.daemon.eye import Eye
 from tracker.daemon.health import Health
@@ -25,12 +26,17 @@ BY_FIRST_LETTER = ("R", "r", "T", "t", "v")  # as in Pupil; the other commands m
 
 class Control:
     def __init__(
-        self, backbone: Backbone, eyes: list[Eye], previews: Previews, time: PupilTime
+        self,
+        backbone: Backbone,
+        eyes: list[Eye],
+        previews: Previews,
+        time: PupilTime,
+        illuminator: Illuminator | None,
     ) -> None:
         self._backbone, self._previews, self._time = backbone, previews, time
         self._eyes, self._lost = eyes, dict.fromkeys((eye.id for eye in eyes), False)
-        self.health = Health(eyes, previews, time)
-        self._requests = Requests(eyes, self.health, self.publish)
+        self.health = Health(eyes, previews, time, illuminator)
+        self._requests = Requests(eyes, self.health, self.publish, illuminator)
         self._out = backbone.publisher()
         self._heard = backbone.subscriber(messages.NOTIFY)
         self._poller = zmq.Poller()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgpack
 import zmq
 
+from firmware_config.rig import Camera
 from tracker.clock import now_ns
 from tracker.daemon.previews import Previews
 from tracker.detection.pupil import NO_PUPIL
@@ -29,16 +30,18 @@ class Counts(NamedTuple):
 
 
 class Eye:
-    def __init__(self, eye_id: int, source: Source, tracker: PupilTracker) -> None:
-        self.id, self.source, self.tracker = eye_id, source, tracker
+    def __init__(self, camera: Camera, source: Source, tracker: PupilTracker) -> None:
+        self.id, self.camera, self.source, self.tracker = camera.eye, camera, source, tracker
         self.between_frames = threading.Lock()  # hold it to touch `tracker` or `frame`
         self.frame: Frame | None = None
         self.pupil = NO_PUPIL
         self.counts = Counts()
         self.latencies_ns: collections.deque[int] = collections.deque(maxlen=LATENCIES_KEPT)
 
-    def run(self, socket: zmq.Socket[bytes], time: PupilTime, previews: Previews) -> None:
-        """Until the source ends or is closed."""
+    def run(
+        self, socket: zmq.Socket[bytes], time: PupilTime, previews: Previews, lit: bool
+    ) -> None:
+        """Until the source ends or is closed. A rig that is `lit` by us also reports brightness."""
         topic, pack = pupil_topic(self.id).encode(), msgpack.Packer().pack
         stream_id = secrets.randbits(31)
         while (frame := self.source.read()) is not None:
@@ -52,6 +55,8 @@ class Eye:
             _, seq, valid = self.counts
             timestamp = time.at(frame.capture_ns)
             message = pupil_message(self.id, seq, frame, pupil, timestamp)
+            if lit:
+                message["brightness"] = float(frame.image[::16, ::16].mean())
             message.update(stream_id=stream_id, detect_start_ns=start_ns, publish_ns=now_ns())
             payload = pack(message)
             socket.send(topic, zmq.SNDMORE)

@@ -2,6 +2,7 @@
 
 import os
 
+from firmware_config.illuminator import Illuminator
 from tracker import __version__
 from tracker.clock import SECOND, now_ns, percentiles_ms
 from tracker.daemon.eye import Counts, Eye
@@ -11,7 +12,10 @@ from tracker.stream.pupil_time import PupilTime
 
 
 class Health:
-    def __init__(self, eyes: list[Eye], previews: Previews, time: PupilTime) -> None:
+    def __init__(
+        self, eyes: list[Eye], previews: Previews, time: PupilTime, illuminator: Illuminator | None
+    ) -> None:
+        self._illuminator = illuminator
         self._eyes, self._previews, self._time = eyes, previews, time
         self._started_ns = self._measured_ns = now_ns()
         self._before = {eye.id: Counts() for eye in eyes}
@@ -33,6 +37,7 @@ class Health:
             }
 
     def status(self) -> Message:
+        light = self._illuminator
         return {
             "topic": STATUS,
             "timestamp": self._time.now(),
@@ -40,6 +45,7 @@ class Health:
             "pid": os.getpid(),
             "uptime_s": (now_ns() - self._started_ns) / SECOND,
             "preview_queued_bytes": self._previews.queued_bytes,
+            "illuminator": light and {**light.levels, "problem": light.problem},
             "eyes": [self._eye_status(eye) for eye in self._eyes],
         }
 
@@ -52,6 +58,8 @@ class Health:
             "timestamp_kind": eye.source.timestamp_kind,
             "width": width,
             "height": height,
+            "roll_deg": eye.camera.roll_deg,
+            "field_of_view_deg": eye.camera.field_of_view_deg,
             "backend": eye.tracker.backend.name,
             "backend_note": eye.tracker.backend.note,
             "fps_asked": eye.source.fps,

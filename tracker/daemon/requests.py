@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from firmware_config.rig import LIMITS
+from firmware_config.illuminator import Illuminator
+from firmware_config.rig import LIMITS, RigError
 from tracker.daemon.eye import Eye
 from tracker.daemon.health import Health
 from tracker.detection.patterns import PatternSet
@@ -44,11 +45,19 @@ def _remove(eye: Eye, fields: Message) -> None:
 
 
 class Requests:
-    def __init__(self, eyes: list[Eye], health: Health, publish: Callable[[Message], None]) -> None:
+    def __init__(
+        self,
+        eyes: list[Eye],
+        health: Health,
+        publish: Callable[[Message], None],
+        illuminator: Illuminator | None,
+    ) -> None:
+        self._illuminator = illuminator
         self._eyes, self._publish = {eye.id: eye for eye in eyes}, publish
         self._handlers: dict[str, Callable[[Message], Any]] = {
             "status": lambda _: health.status(),
             "camera.set": self._set_camera,
+            "illuminator.set": self._set_illuminator,
             "patterns.get": self._get_patterns,
             "patterns.set": self._set_patterns,
             "patterns.add": lambda fields: self._change_patterns(_add, fields),
@@ -63,7 +72,7 @@ class Requests:
             if fields is None:
                 raise InputError("a request's second frame must be a msgpack map")
             return {"result": self._handlers[name](fields)}
-        except InputError as error:
+        except (InputError, RigError) as error:
             return {"error": str(error)}
 
     def _eye(self, fields: Message) -> Eye:
@@ -79,6 +88,13 @@ class Requests:
             if not low <= value <= high:
                 raise InputError(f"`{name}` must be from {low:g} to {high:g}")
         return self._eye(fields).source.adjust(**changes)
+
+    def _set_illuminator(self, fields: Message) -> Message:
+        if not self._illuminator:
+            raise InputError("this rig has no illuminator; add an [illuminator] to its rig file")
+        banks = [bank for bank in self._illuminator.levels if fields.get(bank) is not None]
+        sent_ns = self._illuminator.set(**{bank: _field(fields, bank, int) for bank in banks})
+        return {"levels": self._illuminator.levels, "sent_ns": sent_ns}
 
     def _get_patterns(self, fields: Message) -> Message:
         eye = self._eye(fields)

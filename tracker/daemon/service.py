@@ -11,6 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import cv2
 import zmq
 
+from firmware_config.illuminator import Illuminator
 from firmware_config.rig import Rig
 from tracker.clock import MILLISECOND, SECOND, now_ns
 from tracker.daemon.control import Control
@@ -39,12 +40,16 @@ def run(rig: Rig, port: int, backend: str, on_ready: Callable[[int, Message], No
     with Backbone(port) as backbone, contextlib.ExitStack() as stack:
         backends = {camera.eye: choose_backend(backend) for camera in rig.cameras}
         sources = stack.enter_context(open_sources(rig, meanwhile=warm_up))
+        illuminator = None
+        if rig.lighting:
+            illuminator = stack.enter_context(contextlib.closing(Illuminator(rig.lighting)))
+        cameras = {camera.eye: camera for camera in rig.cameras}
         eyes = [
-            Eye(eye_id, source, PupilTracker(backends[eye_id]))
+            Eye(cameras[eye_id], source, PupilTracker(backends[eye_id]))
             for eye_id, source in sources.items()
         ]
         previews, pupil_time = Previews(list(sources)), PupilTime()
-        control = Control(backbone, eyes, previews, pupil_time)
+        control = Control(backbone, eyes, previews, pupil_time, illuminator)
         stack.callback(control.close)
         sockets = [stack.enter_context(backbone.publisher()) for _ in eyes]
         preview_socket = stack.enter_context(backbone.publisher(zmq.XPUB))
@@ -54,7 +59,7 @@ def run(rig: Rig, port: int, backend: str, on_ready: Callable[[int, Message], No
             try:
                 encoder = threads.submit(previews.run, preview_socket)
                 loops = [
-                    threads.submit(eye.run, socket, pupil_time, previews)
+                    threads.submit(eye.run, socket, pupil_time, previews, bool(illuminator))
                     for eye, socket in zip(eyes, sockets, strict=True)
                 ]
                 on_ready(backbone.port, control.health.status())

@@ -18,6 +18,9 @@ STAGES = {
 def _eye(status: Message, tally: EyeTally | None, end_ns: int) -> Message:
     described = ("id", "source", "width", "height", "timestamp_kind", "backend", "fps_asked")
     eye = {name: status[name] for name in described}
+    if "mode" in status and (fps := status["fps_asked"] or status["fps"]):  # a live camera
+        # From the middle of the exposure, and a whole frame's time to read the sensor out.
+        eye["estimated_camera_ms"] = (status["exposure_ms"] or 1000 / fps) / 2 + 1000 / fps
     if tally is None:
         return {**eye, "fps": 0.0, "samples": 0, "dropped": 0, "valid": 0}
     first, last = tally.first, tally.last
@@ -76,6 +79,15 @@ def as_text(report: Message) -> str:
         for eye in report["eyes"]
     ]
     kinds = dict.fromkeys(eye["timestamp_kind"] for eye in report["eyes"])
+    flash, notes = report.get("flash"), []
+    if flash:
+        notes.append(f"The {flash['steps']} light steps include {flash['includes']}.")
+    elif camera_ms := max(eye.get("estimated_camera_ms", 0) for eye in report["eyes"]):
+        total_ms = camera_ms + report["latency_ms"]["p99"]
+        notes.append(
+            f"Estimate, not measured: exposure and readout add up to {camera_ms:.1f} ms, "
+            f"for a p99 of {total_ms:.1f} ms. --flash measures it."
+        )
     verdict = f"PASS: p99 is within {BUDGET_MS:g} ms"
     return "\n".join(
         [
@@ -85,9 +97,11 @@ def as_text(report: Message) -> str:
             row("frame to subscriber", report["latency_ms"]),
             *(row(f"  {label}", report["stages_ms"][name]) for name, label in STAGES.items()),
             row("bare ZeroMQ hop", report["bare_hop_ms"]),
+            *([row("light to subscriber", flash["latency_ms"])] if flash else []),
             "",
             f"Timed from {' and '.join(kinds)}.",
             f"Leaves out {report['leaves_out']}.",
+            *notes,
             verdict if report["passed"] else "FAIL: " + "; ".join(report["failures"]),
         ]
     )

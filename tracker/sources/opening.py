@@ -4,12 +4,13 @@ import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from firmware_config.rig import SIMULATOR, Camera, Rig, is_live, is_url
+from firmware_config.rig import SIMULATOR, Camera, Rig, is_live, is_optitrack, is_url
 from tracker.arrays import Bytes
 from tracker.errors import InputError
 from tracker.sources import simulator
 from tracker.sources.cameras.live import CameraSource, LiveCamera
 from tracker.sources.cameras.mjpeg import MjpegDevice
+from tracker.sources.cameras.optitrack import OptiTrack
 from tracker.sources.cameras.usb import Binding
 from tracker.sources.files import Footage, open_footage
 from tracker.sources.frames import Source
@@ -58,7 +59,8 @@ def open_sources(rig: Rig, meanwhile: Callable[[], None]) -> Iterator[dict[int, 
 def _open_live(camera: Camera) -> LiveCamera:
     if is_url(camera.source):
         return LiveCamera(camera.source, lambda _: MjpegDevice(camera.source), camera.settings)
-    return LiveCamera(camera.source, Binding(camera.source).open, camera.settings)
+    kind = OptiTrack if is_optitrack(camera.source) else Binding
+    return LiveCamera(camera.source, kind(camera.source).open, camera.settings)
 
 
 def _images(footage: Footage, loop: bool) -> Iterator[Bytes | None]:

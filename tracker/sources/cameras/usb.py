@@ -4,7 +4,7 @@ import errno
 import sys
 from pathlib import Path
 
-from firmware_config.rig import BY_PORT, BY_SERIAL, Settings
+from firmware_config.rig import BY_PORT, BY_SERIAL, Settings, is_index
 from tracker.errors import InputError
 from tracker.sources.cameras.device import Device, UsbCamera
 
@@ -24,13 +24,19 @@ def lasting_names(camera: UsbCamera) -> list[str]:
     return [prefix + name for prefix, name in names if name]
 
 
+def lasting_source(source: str) -> str:
+    """`source`, with a camera's number replaced by its port."""
+    cameras = plugged_in() if is_index(source) else []
+    return next((BY_PORT + c.port for c in cameras if Binding(source).names(c) and c.port), source)
+
+
 class Binding:
     """Opens the camera that `source` names. A node or a number stands for the port it is on now."""
 
     def __init__(self, source: str) -> None:
         self._source = source
 
-    def _names(self, camera: UsbCamera) -> bool:
+    def names(self, camera: UsbCamera) -> bool:
         if self._source.isdigit():
             return Path(camera.node).name.removeprefix("video") == self._source
         return self._source in lasting_names(camera) or Path(self._source).resolve() == Path(
@@ -39,7 +45,7 @@ class Binding:
 
     def open(self, settings: Settings) -> Device:
         cameras = plugged_in()
-        matches = [camera for camera in cameras if self._names(camera)]
+        matches = [camera for camera in cameras if self.names(camera)]
         if len({camera.port for camera in matches}) > 1:
             raise InputError(f"several cameras are {self._source}; name each by its port instead")
         # A camera that cannot be opened cannot say which one it is, so it may be the one.

@@ -1,0 +1,1 @@
+"""Looking a rig over: the doctor, and the guided check of its cameras."""
