@@ -8,6 +8,7 @@ import cv2
 import psutil
 
 from benchmarks import clips
+from benchmarks.mjpeg_camera import MjpegCamera
 from benchmarks.peers import Setup
 from benchmarks.scoring import print_table
 from tracker import Client
@@ -44,6 +45,12 @@ def stream(setup: Setup) -> None:
         yield _row("meyedemo-human twice", [meye, meye])
         yield _row("teyed, enlarged, twice", [enlarged, enlarged])
         yield _row("sim", ["sim"])
+        frames = clips.load(setup.data, "meyedemo-human").frames
+        jpegs = [
+            cv2.imencode(".jpg", f, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes() for f in frames
+        ]
+        with MjpegCamera(jpegs) as right, MjpegCamera(jpegs) as left:
+            yield _row("meyedemo-human from two MJPEG servers", [right.url, left.url])
 
     header = ["", "p50 / p99 / max, ms", "bare hop, ms", "dropped", "daemon, MB"]
     with tempfile.TemporaryDirectory() as folder:

@@ -51,7 +51,8 @@ def build_bridge(sdk: Path) -> Path:
         libraries = [*sdk.glob("lib/CameraLibrary.lib"), *sdk.glob("lib/CameraLibrary*x64S.lib")]
         if not libraries:
             raise RigError(f"{sdk} has no 64-bit CameraLibrary .lib in lib; install the x64 SDK")
-        options = ["/std:c++17", "/O2", "/EHsc", "/MD", "/DCAMERALIBRARY_IMPORTS", f"/I{include}"]
+        options = ["/std:c++17", "/O2", "/EHsc", "/MD", f"/I{include}"]
+        options += ["/DWIN32", "/DCAMERALIBRARY_IMPORTS"]
         remedy = "install Visual Studio's C++ build tools, and use their x64 command prompt"
         _run(["cl", *options, source, libraries[0], f"/Fe:{out}"], remedy, folder)
     for library in sdk.glob(f"*/{libraries[0].stem}.dll"):

@@ -55,7 +55,8 @@ for form in ("GREY", "Y16", "YUYV"):
     assert device.mode == mode, (device.mode, mode)
     assert shots[-1].picture.shape == (mode.height, mode.width)
     pictures.append(shots[-1].picture[-1])
-assert np.corrcoef(pictures).min() > 0.99
+assert np.allclose(pictures[0], pictures[1], atol=1)
+assert np.corrcoef(pictures).min() > 0.95  # vivid weighs the colours differently for YUYV
 
 settings = Settings(fps=15, size=(320, 180), gain=77)
 source = CameraSource(LiveCamera("vivid", Binding("0").open, settings), View(), None)

@@ -5,9 +5,9 @@ from dataclasses import replace
 import cv2
 import pytest
 
+from benchmarks.mjpeg_camera import MjpegCamera
 from firmware_config.rig import View
 from firmware_config.rig_file import load_rig
-from tests.mjpeg_camera import MjpegCamera
 from tests.running import GAZED, gazed
 from tracker import InputError, PupilTracker
 from tracker.checkup.orientation import orient
@@ -54,9 +54,7 @@ def test_the_guided_check_saves_swapped_and_mirrored_cameras(eye, tmp_path):
     films = acted(eye, is_right=False), acted(eye, is_right=True, mirror=True)
     jpegs = [[cv2.imencode(".jpg", image)[1].tobytes() for image in film] for film in films]
     step = 0
-    first, second = (
-        MjpegCamera(iter(lambda film=film: film[step], None), 30, endless=True) for film in jpegs
-    )
+    first, second = (MjpegCamera(iter(lambda film=film: film[step], None), 30) for film in jpegs)
     with first, second:
         sources = "--source", first.url, "--source", second.url
         command = [*GAZED, "rig", "check", *sources, "--out", tmp_path / "rig.toml"]

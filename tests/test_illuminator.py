@@ -12,9 +12,9 @@ import cv2
 import pytest
 import serial
 
+from benchmarks.mjpeg_camera import MjpegCamera
 from firmware_config.illuminator import Illuminator
 from firmware_config.rig import Lighting, RigError
-from tests.mjpeg_camera import MjpegCamera
 from tests.running import assert_refused, eventually, gazed
 from tracker.clock import MILLISECOND, now_ns
 
@@ -154,7 +154,7 @@ def test_the_flash_test_finds_a_cameras_known_delay(board, film, tmp_path):
     ]
     delay_ms = 60
     seen = iter(lambda: jpegs[board.duty_at(now_ns() - delay_ms * MILLISECOND)[0]], None)
-    with MjpegCamera(seen, endless=True) as camera:
+    with MjpegCamera(seen) as camera:
         rig = rig_file(tmp_path, board, camera.url)
         result = gazed("bench", "latency", "--rig", rig, "--flash", "--seconds", 2, "--json")
     report = json.loads(result.stdout)

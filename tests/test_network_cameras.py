@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.mjpeg_camera import MjpegCamera
+from benchmarks.mjpeg_camera import MjpegCamera
 from tests.running import assert_refused, gazed
 from tracker import Client, GazedError, InputError
 from tracker.clock import SECOND, now_ns
