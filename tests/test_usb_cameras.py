@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from firmware_config.rig import Camera, Rig, Settings
-from tests.fake_v4l2 import PICTURE, FakeCamera, FakeKernel
+from tests.fake_v4l2 import PICTURE, FakeCamera, FakeKernel, fail
 from tests.running import eventually
 from tracker import InputError
 from tracker.cli.cameras import cameras
@@ -112,6 +112,15 @@ def test_a_refusal_comes_with_its_remedy(kernel, number, remedy):
     kernel.plug(0, FakeCamera(errors={(v.STREAMON, "GREY"): number}))
     with pytest.raises(InputError, match=remedy), opened("port:usb-1"):
         pass
+
+
+def test_a_forbidden_camera_comes_with_its_remedy(kernel, monkeypatch):
+    kernel.plug(0, FakeCamera())
+    with monkeypatch.context() as patch:
+        patch.setattr("os.open", lambda *_: fail(errno.EACCES))
+        assert "video group" in CliRunner().invoke(cameras).stdout
+        with pytest.raises(InputError, match="video group"), opened("port:usb-1"):
+            pass
 
 
 def test_a_missing_or_ambiguous_camera_is_refused(kernel):

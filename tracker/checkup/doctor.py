@@ -21,7 +21,7 @@ from tracker.sources.cameras.optitrack import missing_bridge
 
 OK, NOTE, PROBLEM = "ok", "note", "problem"
 PACKAGES = ("gazed", "numpy", "numba", "opencv-python-headless", "pyzmq")
-DARKEST_MEAN, MOST_SATURATED = 30, 0.4
+DARKEST_MEAN, MOST_SATURATED = 20, 0.25
 WIDEST_EDGE = 0.2  # pupil diameters
 MOST_JITTER = 0.25  # frame periods
 LEAST_PUPILS = 0.5
@@ -91,7 +91,11 @@ def _measures(watched: Watched) -> Iterator[tuple[bool, str, str]]:
         f"jitter {gaps.std() / MILLISECOND:.2f} ms",
         "close busy programs, and avoid USB hubs and Wi-Fi",
     )
-    mean, saturated = float(image.mean()), float((image >= 250).mean())
+    eye = image
+    if watched.pupil and watched.pupil.valid:  # a headset's black surround says nothing
+        side = round(3 * watched.pupil.major)
+        eye = cv2.getRectSubPix(image, (side, side), (watched.pupil.x, watched.pupil.y))
+    mean, saturated = float(eye.mean()), float((eye >= 250).mean())
     yield (
         mean < DARKEST_MEAN or saturated > MOST_SATURATED,
         f"mean grey level {mean:.0f}, {saturated:.0%} saturated",

@@ -83,5 +83,7 @@ def chosen_rig(
 
 
 def print_json(value: Any) -> None:
-    # Images and other bytes that clients publish are shown by their size.
-    click.echo(json.dumps(value, default=lambda other: f"<{len(other)} bytes>"))
+    def stand_in(other: object) -> str:  # clients can publish anything that msgpack holds
+        return f"<{len(other)} bytes>" if isinstance(other, bytes) else repr(other)
+
+    click.echo(json.dumps(value, default=stand_in, skipkeys=True))

@@ -45,8 +45,10 @@ def iris(rng: np.random.Generator, look: Appearance) -> Floats:
     shape = (48, 256)
     fibres = 0.6 * blotches(rng, shape, 90, 3) + 0.6 * blotches(rng, shape, 30, 8)
     rings = 0.8 * blotches(rng, shape, 2, 4)
+    strip, fade = fibres + rings, np.linspace(0, 1, 24, dtype=np.float32)
+    strip[:, -24:] += fade * (strip[:, 23::-1] - strip[:, -24:])  # so that its ends meet
     radius, turn = _polar_grid()
     pattern = cv2.remap(
-        fibres + rings, turn * 255, np.minimum(radius, 1) * 47, interpolation=cv2.INTER_LINEAR
+        strip, turn * 255, np.minimum(radius, 1) * 47, interpolation=cv2.INTER_LINEAR
     )
     return look.iris * (1 + look.iris_texture * pattern) * (1 - look.limbal_ring * radius**4)
