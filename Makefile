@@ -26,4 +26,5 @@ bench: .venv/installed-dev
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-deps pyplr==1.0.3  # the tests need none of its extras
 	touch $@

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import ablation, accuracy, geometry, speed, stream
+from benchmarks import ablation, accuracy, geometry, recording, speed, stream
 from benchmarks.peers import Setup, peer_python
 
 SECTIONS = {
@@ -17,6 +17,7 @@ SECTIONS = {
     "ablation": ablation.ablation,
     "endurance": ablation.endurance,
     "stream": stream.stream,
+    "recording": recording.recording,
 }
 
 

@@ -45,7 +45,7 @@ def load(data: Path, pattern: str) -> Clip:
             for row in csv.DictReader((folder / "labels.csv").read_text().splitlines()):
                 centre = float(row["x"] or math.nan), float(row["y"] or math.nan)
                 labels[len(frames) + int(row["frame"])] = centre
-        frames += [image for image, _ in open_footage(footage_path(folder)) if image is not None]
+        frames += [image for image, *_ in open_footage(footage_path(folder)) if image is not None]
     centres, closed = np.full((len(frames), 2), np.nan), np.zeros(len(frames), bool)
     for index, centre in labels.items():
         centres[index], closed[index] = centre, math.isnan(centre[0])

@@ -41,6 +41,12 @@ def video(film, tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_recordings(tmp_path_factory):
+    """Keeps `R` out of the real ~/recordings."""
+    Daemon.recordings = tmp_path_factory.mktemp("recordings")
+
+
 @pytest.fixture
 def start():
     """Starts daemons, and stops them after the test."""

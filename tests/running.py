@@ -28,9 +28,28 @@ def eventually(condition, seconds=10):
     return result
 
 
+class Recorder:
+    """`gazed record`, once it has begun."""
+
+    def __init__(self, port, path, *arguments, **options):
+        command = [*GAZED, "record", f"--port={port}", f"--out={path}", *arguments]
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+        )
+        assert "recording to" in self.process.stderr.readline()
+
+    def stop(self):
+        self.process.send_signal(signal.SIGINT)
+        _, errors = self.process.communicate(timeout=20)
+        assert (self.process.returncode, errors) == (0, "")
+
+
 class Daemon:
+    recordings = None
+
     def __init__(self, *arguments, port=0):
         command = [*GAZED, "run", "--json", "--backend=cpu", f"--port={port}", *map(str, arguments)]
+        command.insert(len(GAZED) + 1, f"--recordings={self.recordings}")
         self.process = subprocess.Popen(
             command,
             stdout=subprocess.PIPE,

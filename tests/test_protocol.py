@@ -109,7 +109,7 @@ def test_every_request_gets_a_reply(ask):
 
 
 def test_commands_become_notifications(context, ask):
-    heard = subscriber(context, ask, "notify.recording", "notify.calibration", "pupil.0")
+    heard = subscriber(context, ask, "notify.recording.should", "notify.calibration", "pupil.0")
     heard.recv_multipart()
     assert [ask(command) for command in (b"R trial 1", b"r", b"C", b"c")] == [b"OK"] * 4
     arriving = (msgpack.unpackb(parts[1]) for parts in iter(heard.recv_multipart, None))

@@ -53,7 +53,7 @@ def test_a_folder_is_read_as_people_save_it(film, tmp_path):
 
 def test_stills_get_what_a_fresh_tracker_finds(video, tmp_path):
     gazed("track", video, "--stills", "--out", tmp_path / "out.csv")
-    for row, (image, _) in zip(rows(tmp_path / "out.csv"), open_footage(video), strict=True):
+    for row, (image, *_) in zip(rows(tmp_path / "out.csv"), open_footage(video), strict=True):
         pupil = PupilTracker().detect(image)
         assert row["x"] == (f"{pupil.x:.3f}" if pupil.valid else "")
 

@@ -16,10 +16,10 @@ from tests.running import eventually
 from tracker import InputError
 from tracker.cli.cameras import cameras
 from tracker.clock import now_ns
+from tracker.opening import open_sources
 from tracker.sources.cameras import opencv
 from tracker.sources.cameras import videodev as v
 from tracker.sources.cameras.device import Mode, UsbCamera, ranked_modes
-from tracker.sources.opening import open_sources
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="V4L2 is Linux's")
 

@@ -8,6 +8,7 @@ from tracker.errors import DaemonUnreachableError, GazedError, InputError
 if TYPE_CHECKING:
     from tracker.detection.pupil import Pupil
     from tracker.detection.tracker import PupilTracker
+    from tracker.recording.tables import Recording, read_recording
     from tracker.stream.client import Client
     from tracker.stream.messages import PupilSample
 
@@ -20,6 +21,8 @@ __all__ = [
     "Pupil",
     "PupilSample",
     "PupilTracker",
+    "Recording",
+    "read_recording",
 ]
 
 # Loaded on first use, so that a subscriber never pays for Numba.
@@ -28,6 +31,8 @@ _HOMES = {
     "Pupil": "tracker.detection.pupil",
     "PupilSample": "tracker.stream.messages",
     "PupilTracker": "tracker.detection.tracker",
+    "Recording": "tracker.recording.tables",
+    "read_recording": "tracker.recording.tables",
 }
 
 

@@ -13,8 +13,8 @@ from tracker.clock import SECOND, now_ns
 from tracker.detection.pupil import Pupil
 from tracker.detection.tracker import PupilTracker
 from tracker.detection.warmup import warm_up
+from tracker.opening import open_sources
 from tracker.sources.frames import Source
-from tracker.sources.opening import open_sources
 
 
 class Sighting(NamedTuple):

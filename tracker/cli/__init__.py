@@ -12,6 +12,7 @@ from tracker import __version__
 from tracker.cli.bench import bench, demo
 from tracker.cli.cameras import adjust, cameras
 from tracker.cli.patterns import patterns
+from tracker.cli.recording import export, keys, lsl, record
 from tracker.cli.rig import build, doctor, rig
 from tracker.cli.run import run
 from tracker.cli.subscribe import subscribe
@@ -29,7 +30,23 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, subscribe, track, cameras, adjust, doctor, rig, build, patterns, bench, demo],
+    commands=[
+        run,
+        subscribe,
+        record,
+        export,
+        lsl,
+        keys,
+        track,
+        cameras,
+        adjust,
+        doctor,
+        rig,
+        build,
+        patterns,
+        bench,
+        demo,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="gazed")

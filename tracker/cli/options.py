@@ -8,9 +8,10 @@ from typing import Any
 
 import click
 
-from firmware_config.rig import EYES, FASTEST_FPS, SLOWEST_FPS, Rig, rig_of_sources
+from firmware_config.rig import EYES, FASTEST_FPS, SLOWEST_FPS, Camera, Rig, rig_of_sources
 from firmware_config.rig_file import load_rig
-from tracker.stream.messages import DEFAULT_PORT
+from tracker.recording.layout import is_recording
+from tracker.stream.messages import DEFAULT_PORT, LOOPBACK
 
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -79,7 +80,25 @@ def chosen_rig(
     if rig and (eye or side_by_side):
         raise click.UsageError("a rig file names its own eyes; leave out --eye and --side-by-side")
     chosen = load_rig(rig) if rig else rig_of_sources(list(sources), eye, side_by_side)
+    if len(sources) == 1 and is_recording(sources[0]) and not eye:
+        from tracker.recording.playback import recorded_eyes
+
+        chosen = Rig(tuple(Camera(each, sources[0]) for each in recorded_eyes(Path(sources[0]))))
     return chosen.at(fps) if fps else chosen
+
+
+def remote(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that `Client` takes, for a daemon that may be on another machine."""
+    host = click.option("--host", default=LOOPBACK, help="The daemon's machine.")
+    keys = click.option("--keys", type=PATH, help="The client's folder from `gazed keys`.")
+    return port(host(keys(command)))
+
+
+def report_failure(path: Path, error: Exception, as_json: bool) -> None:
+    """For one input of several."""
+    click.echo(f"Error: {error}", err=True)
+    if as_json:
+        print_json({"input": str(path), "error": str(error)})
 
 
 def print_json(value: Any) -> None:

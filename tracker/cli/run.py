@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+from pathlib import Path
 from typing import Any
 
 import click
@@ -14,14 +15,35 @@ from tracker.stream.messages import LOOPBACK, Message
 @click.command()
 @options.rig_choice
 @click.option("--loop", is_flag=True, help="Start a file again when it ends.")
+@click.option("--recordings", type=options.PATH, default="~/recordings", help="Where `R` records.")
+@click.option("--listen", metavar="ADDRESS", help="Also serve other machines, on this address.")
+@click.option(
+    "--keys", type=options.PATH, help="Admit only holders of these keys; see `gazed keys`."
+)
+@click.option("--allow", multiple=True, metavar="ADDRESS", help="Admit only these machines.")
 @options.backend
 @options.port
 @options.as_json
-def run(backend: str, loop: bool, port: int, as_json: bool, **choice: Any) -> None:
+def run(
+    recordings: Path,
+    listen: str | None,
+    keys: Path | None,
+    allow: tuple[str, ...],
+    backend: str,
+    loop: bool,
+    port: int,
+    as_json: bool,
+    **choice: Any,
+) -> None:
     """Track one or two eyes, and stream the pupils.
 
     With --port 0 it takes any free port, and prints it.
     """
+    from tracker.stream.access import Access
+
+    if (keys or allow) and not listen:
+        raise click.UsageError("--keys and --allow guard --listen; give that too")
+    access = Access(listen, keys, allow) if listen else None
     chosen = options.chosen_rig(**choice)
     chosen = dataclasses.replace(chosen, loop=loop or chosen.loop)
 
@@ -34,12 +56,13 @@ def run(backend: str, loop: bool, port: int, as_json: bool, **choice: Any) -> No
                 f"eye {each['id']} ({EYES[each['id']]}): {each['source']}, "
                 f"{each.get('mode') or rate}, on {each['backend']} ({each['backend_note']})"
             )
-        return click.echo(f"streaming on {LOOPBACK}:{port}; Ctrl-C stops")
+        addresses = " and ".join(f"{address}:{port}" for address in (LOOPBACK, listen) if address)
+        return click.echo(f"streaming on {addresses}; Ctrl-C stops")
 
     with contextlib.suppress(KeyboardInterrupt):  # a stop while still starting
         from tracker.daemon import service
 
-        status = service.run(chosen, port, backend, announce)
+        status = service.run(chosen, port, access, backend, recordings.expanduser(), announce)
         if as_json:
             options.print_json(status)
             return

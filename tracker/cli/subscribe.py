@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+from typing import Any
 
 import click
 
@@ -29,7 +30,7 @@ def describe(sample: PupilSample) -> str:
 @click.option(
     "--timeout", type=options.Number(0), default=5.0, help="Seconds to wait for a daemon."
 )
-@options.port
+@options.remote
 @options.as_json
 def subscribe(
     topics: tuple[str, ...],
@@ -37,8 +38,8 @@ def subscribe(
     count: int | None,
     latest: bool,
     timeout: float,
-    port: int,
     as_json: bool,
+    **where: Any,
 ) -> None:
     """Print the pupils as they come.
 
@@ -46,7 +47,7 @@ def subscribe(
     """
     from tracker.stream.client import Client
 
-    with Client(port, timeout=timeout) as client, contextlib.suppress(KeyboardInterrupt):
+    with Client(**where, timeout=timeout) as client, contextlib.suppress(KeyboardInterrupt):
         if topics or as_json:
             topics = topics or tuple(client.pupil_topics(eye))
             for message in itertools.islice(client.messages(*topics, latest=latest), count):

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from firmware_config.rig import HALVES, ROTATIONS, View
+from firmware_config.rig import EYES, HALVES, ROTATIONS, View
 from tracker.cli import options
 from tracker.errors import InputError
 
@@ -27,6 +27,7 @@ from tracker.errors import InputError
 @click.option("--crop", type=click.IntRange(0), nargs=4, metavar="LEFT TOP WIDTH HEIGHT")
 @click.option("--rotate", type=click.Choice(ROTATIONS), default=0, help="Degrees clockwise.")
 @click.option("--mirror", is_flag=True, help="Flip left and right, after rotating.")
+@click.option("--eye", type=click.Choice(EYES), help="Which of a recording's two eyes.")
 @options.fps
 @options.backend
 @options.as_json
@@ -35,6 +36,7 @@ def track(
     out: Path,
     overlay: Path | None,
     stills: bool,
+    eye: str | None,
     fps: float | None,
     backend: str,
     as_json: bool,
@@ -48,13 +50,13 @@ def track(
     from tracker.detection.warmup import warm_up
     from tracker.offline.batch import destinations, track_all
     from tracker.offline.track import STILLS_PER_BATCH, Job, Summary
+    from tracker.recording.layout import is_recording
+    from tracker.recording.playback import RecordedVideo
     from tracker.sources.files import open_footage
 
     def report(path: Path, outcome: Summary | InputError) -> bool:
         if isinstance(outcome, InputError):
-            click.echo(f"Error: {outcome}", err=True)
-            if as_json:
-                options.print_json({"input": str(path), "error": str(outcome)})
+            options.report_failure(path, outcome, as_json)
             return False
         if as_json:
             options.print_json(dataclasses.asdict(outcome))
@@ -73,7 +75,9 @@ def track(
     plans: list[Job | InputError] = []
     for path, table, video in zip(inputs, tables, videos, strict=True):
         try:
-            plans.append(Job(open_footage(path), table, video, stills, fps, View(**view)))
+            eye_id = EYES.index(eye) if eye else None
+            footage = RecordedVideo(path, eye_id) if is_recording(path) else open_footage(path)
+            plans.append(Job(footage, table, video, stills, fps, View(**view)))
         except InputError as error:
             plans.append(error)
     jobs = [plan for plan in plans if isinstance(plan, Job)]

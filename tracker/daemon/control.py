@@ -2,15 +2,19 @@
 
 import logging
 import math
+from pathlib import Path
 
 import msgpack
 import zmq
 
 from firmware_config.illuminator import Illuminator
+from firmware_config.rig import Rig
+from firmware_config.rig_file import rig_text
 from tracker import __version__
 from tracker.daemon.eye import Eye
 from tracker.daemon.health import Health
 from tracker.daemon.previews import ENCODERS, Previews
+from tracker.daemon.recorder_link import RecorderLink
 from tracker.daemon.requests import Requests
 from tracker.stream import messages
 from tracker.stream.backbone import Backbone
@@ -32,10 +36,13 @@ class Control:
         previews: Previews,
         time: PupilTime,
         illuminator: Illuminator | None,
+        rig: Rig,
+        recordings: Path,
     ) -> None:
         self._backbone, self._previews, self._time = backbone, previews, time
         self._eyes, self._lost = eyes, dict.fromkeys((eye.id for eye in eyes), False)
-        self.health = Health(eyes, previews, time, illuminator)
+        self.health = Health(eyes, previews, time, illuminator, rig_text(rig))
+        self._recorder = RecorderLink(backbone.port, recordings, self.publish, self.health.status)
         self._requests = Requests(eyes, self.health, self.publish, illuminator)
         self._out = backbone.publisher()
         self._heard = backbone.subscriber(messages.NOTIFY)
@@ -69,9 +76,26 @@ class Control:
         """Deal with what arrives next, waiting no longer than `timeout_ms` for it."""
         ready, remote = dict(self._poller.poll(timeout_ms)), self._backbone.remote
         if remote in ready:
-            remote.send(self._reply(remote.recv_multipart()))
+            self._answer(remote.recv_multipart())
         if self._heard in ready:
             self._react(self._heard.recv_multipart())
+        self._recorder.look()
+
+    def _answer(self, frames: list[bytes]) -> None:
+        # A REQ socket's return address ends in an empty frame. A bare DEALER's is one frame.
+        split = frames.index(b"") + 1 if b"" in frames[:-1] else 1
+        address, parts = frames[:split], frames[split:]
+
+        def send(reply: str | bytes) -> None:
+            self._backbone.remote.send_multipart(
+                [*address, reply.encode() if isinstance(reply, str) else reply]
+            )
+
+        if len(parts) == 1 and parts[0].startswith(b"R"):
+            self._recorder.reply_when_started(send)
+            self._reply(parts)
+        else:
+            send(self._reply(parts))
 
     def _reply(self, parts: list[bytes]) -> bytes:
         if len(parts) == 1:
@@ -83,7 +107,7 @@ class Control:
             name = topic.removeprefix(messages.REQUEST)
             return msgpack.packb(self._requests.answer(name, messages.decode(parts[1])))
         # Forwarding anything else would crash subscribers that unpack what they get.
-        if too_large or not _is_map(parts[1]):
+        if too_large or messages.decode(parts[1], lenient=True) is None:
             return REFUSAL.encode()
         self._forward(parts)
         return b"Message forwarded."
@@ -123,24 +147,16 @@ class Control:
         return "Timesync successful."
 
     def _react(self, parts: list[bytes]) -> None:
-        match parts[0].removeprefix(messages.NOTIFY.encode()):
-            case b"frame_publishing.set_format" if parts[1:] and len(parts[1]) < 1024:
-                form = (messages.decode(parts[1]) or {}).get("format")
-                if isinstance(form, str) and form in ENCODERS:
-                    self._previews.format = form
-                else:
-                    log.warning("a client asked for frames as %r; use %s", form, list(ENCODERS))
-                self.publish(notification("frame_publishing.started", format=self._previews.format))
-            case b"recording.should_start":
-                log.warning("a client asked for a recording, but gazed has no recorder")
-            case b"calibration.should_start":
-                # Some clients wait for ever for an outcome.
-                self.publish(notification("calibration.failed", reason="gazed has no calibration"))
-
-
-def _is_map(payload: bytes) -> bool:
-    """Pupil's own maps may have integer keys."""
-    try:
-        return isinstance(msgpack.unpackb(payload, strict_map_key=False), dict)
-    except (ValueError, TypeError):
-        return False
+        subject = parts[0].decode(errors="replace").removeprefix(messages.NOTIFY)
+        small = len(parts) > 1 and len(parts[1]) <= LARGEST_PAYLOAD_BYTES
+        note = (messages.decode(parts[1]) if small else None) or {}
+        self._recorder.hear(subject, note)
+        if subject == "frame_publishing.set_format":
+            if isinstance(form := note.get("format"), str) and form in ENCODERS:
+                self._previews.format = form
+            else:
+                log.warning("a client asked for frames as %r; use %s", form, list(ENCODERS))
+            self.publish(notification("frame_publishing.started", format=self._previews.format))
+        elif subject == "calibration.should_start":
+            # Some clients wait for ever for an outcome.
+            self.publish(notification("calibration.failed", reason="gazed has no calibration"))

@@ -10,12 +10,13 @@ import zmq
 
 from firmware_config.rig import Camera
 from tracker.clock import now_ns
+from tracker.daemon.filming import Film
 from tracker.daemon.previews import Previews
 from tracker.detection.pupil import NO_PUPIL
 from tracker.detection.tracker import PupilTracker
 from tracker.errors import InputError
 from tracker.sources.frames import Frame, Source
-from tracker.stream.messages import pupil_message, pupil_topic
+from tracker.stream.messages import encode, pupil_message, pupil_topic
 from tracker.stream.pupil_time import PupilTime
 
 LATENCIES_KEPT = 20_000
@@ -34,7 +35,7 @@ class Eye:
         self.id, self.camera, self.source, self.tracker = camera.eye, camera, source, tracker
         self.between_frames = threading.Lock()  # hold it to touch `tracker` or `frame`
         self.frame: Frame | None = None
-        self.pupil = NO_PUPIL
+        self.pupil, self.film = NO_PUPIL, Film(self.id)
         self.counts = Counts()
         self.latencies_ns: collections.deque[int] = collections.deque(maxlen=LATENCIES_KEPT)
 
@@ -47,8 +48,9 @@ class Eye:
         while (frame := self.source.read()) is not None:
             with self.between_frames:
                 start_ns = now_ns()
+                state = self.tracker.state() if self.film.needs_state() else None
                 try:
-                    pupil = self.tracker.detect(frame.image)
+                    pupil = frame.pupil or self.tracker.detect(frame.image)
                 except InputError as error:
                     raise InputError(f"{self.source.name}: {error}") from None
                 self.frame, self.pupil = frame, pupil
@@ -63,4 +65,9 @@ class Eye:
             socket.send(payload)
             self.counts = Counts(frame.frame_id + 1, seq + 1, valid + pupil.valid)
             self.latencies_ns.append(message["publish_ns"] - frame.capture_ns)
+            for event in frame.events:
+                socket.send_multipart(
+                    encode({**event, "timestamp": timestamp + event["timestamp"]})
+                )
+            self.film.offer(frame, message, state)
             previews.offer(self.id, frame, timestamp)

@@ -13,9 +13,14 @@ from tracker.stream.pupil_time import PupilTime
 
 class Health:
     def __init__(
-        self, eyes: list[Eye], previews: Previews, time: PupilTime, illuminator: Illuminator | None
+        self,
+        eyes: list[Eye],
+        previews: Previews,
+        time: PupilTime,
+        illuminator: Illuminator | None,
+        rig: str,
     ) -> None:
-        self._illuminator = illuminator
+        self._illuminator, self._rig = illuminator, rig
         self._eyes, self._previews, self._time = eyes, previews, time
         self._started_ns = self._measured_ns = now_ns()
         self._before = {eye.id: Counts() for eye in eyes}
@@ -42,6 +47,7 @@ class Health:
             "topic": STATUS,
             "timestamp": self._time.now(),
             "version": __version__,
+            "rig": self._rig,
             "pid": os.getpid(),
             "uptime_s": (now_ns() - self._started_ns) / SECOND,
             "preview_queued_bytes": self._previews.queued_bytes,

@@ -1,4 +1,4 @@
-"""`frame.eye.<id>`: encoded on a thread of its own, and only while someone subscribes."""
+"""`frame.eye.<id>` and `video.<id>`: sent from a thread of their own, while someone subscribes."""
 
 import collections
 import threading
@@ -9,9 +9,11 @@ import cv2
 import numpy as np
 import zmq
 
+from firmware_config.rig import View
 from tracker.arrays import Bytes
+from tracker.daemon.filming import Film
 from tracker.sources.frames import Frame
-from tracker.stream.messages import encode, frame_topic
+from tracker.stream.messages import encode, frame_topic, video_topic
 
 # ZeroMQ limits its queues by messages, not bytes. Past this, previews are dropped.
 QUEUED_BYTES = 64 * 2**20
@@ -26,7 +28,8 @@ ENCODERS: dict[str, Callable[[Bytes], Bytes]] = {
 
 
 class Previews:
-    def __init__(self, eyes: list[int]) -> None:
+    def __init__(self, films: list[Film]) -> None:
+        self._films, eyes = {film.eye: film for film in films}, [film.eye for film in films]
         self.format = "jpeg"
         self.sent = dict.fromkeys(eyes, 0)
         self.queued_bytes = 0
@@ -43,6 +46,7 @@ class Previews:
         if eye in self._watched:
             self._offered[eye] += 1
             self._newest[eye] = frame, timestamp
+        if eye in self._watched or self._films[eye].watched:
             self._wake.set()
 
     def dropped(self, eye: int) -> int:
@@ -60,6 +64,11 @@ class Previews:
             self._follow_subscriptions(socket)
             while self._freed:
                 self.queued_bytes -= self._freed.popleft()
+            for film in self._films.values():
+                while film.frames:
+                    topic, payload = encode(film.take())
+                    if self.queued_bytes < QUEUED_BYTES:
+                        self._send_counted(socket, [topic], np.frombuffer(payload, np.uint8))
             for eye in list(self._newest):
                 frame, timestamp = self._newest.pop(eye)
                 if self.queued_bytes < QUEUED_BYTES:
@@ -74,10 +83,14 @@ class Previews:
                 self._prefixes.discard(change[1:])
             prefixes = tuple(self._prefixes)
             self._watched = {e for e in self.sent if frame_topic(e).encode().startswith(prefixes)}
+            # Video is large and biometric, so it must be asked for by name.
+            by_name = tuple(prefix for prefix in prefixes if prefix.startswith(b"video"))
+            for eye, film in self._films.items():
+                film.watched = video_topic(eye).encode().startswith(by_name)
 
     def _send(self, socket: zmq.Socket[bytes], eye: int, frame: Frame, timestamp: float) -> None:
         form, (height, width) = self.format, frame.image.shape
-        as_sent = frame.jpeg if form == "jpeg" else None
+        as_sent = frame.jpeg if form == "jpeg" and frame.view == View() else None
         data = np.frombuffer(as_sent, np.uint8) if as_sent else ENCODERS[form](frame.image)
         header = {
             "topic": frame_topic(eye),
@@ -88,8 +101,11 @@ class Previews:
             "format": form,
             "capture_ns": frame.capture_ns,
         }
+        self._send_counted(socket, encode(header), data)
+        self.sent[eye] += 1
+
+    def _send_counted(self, socket: zmq.Socket[bytes], head: list[bytes], data: Bytes) -> None:
         # ZeroMQ keeps `data` alive until the last subscriber's queue has let go of it.
         self.queued_bytes += data.nbytes
         weakref.finalize(data, self._freed.append, data.nbytes)
-        socket.send_multipart([*encode(header), zmq.Frame(data.data, copy=False)], copy=False)
-        self.sent[eye] += 1
+        socket.send_multipart([*head, zmq.Frame(data.data, copy=False)], copy=False)

@@ -109,5 +109,6 @@ class Requests:
         eye = self._eye(fields)
         with eye.between_frames:
             result = change(eye, fields)
+            eye.film.break_chain()
         self._publish(notification("patterns.changed", eye_id=eye.id))
         return result

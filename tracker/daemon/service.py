@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 
 import cv2
 import zmq
@@ -20,7 +21,8 @@ from tracker.daemon.previews import Previews
 from tracker.detection.backends import choose_backend
 from tracker.detection.tracker import PupilTracker
 from tracker.detection.warmup import warm_up
-from tracker.sources.opening import open_sources
+from tracker.opening import open_sources
+from tracker.stream.access import Access
 from tracker.stream.backbone import Backbone
 from tracker.stream.messages import STOPPED, Message, notification
 from tracker.stream.pupil_time import PupilTime
@@ -30,14 +32,21 @@ GIL_SLICE_S = 0.0002
 DRAIN_S = 0.05  # for the proxy to pass on the last messages
 
 
-def run(rig: Rig, port: int, backend: str, on_ready: Callable[[int, Message], None]) -> Message:
+def run(
+    rig: Rig,
+    port: int,
+    access: Access | None,
+    backend: str,
+    recordings: Path,
+    on_ready: Callable[[int, Message], None],
+) -> Message:
     """Serve until the sources end or a signal comes, and return the last status.
 
     `on_ready` gets the port and the first status. Call this on the main thread.
     """
     cv2.setNumThreads(1)
     sys.setswitchinterval(GIL_SLICE_S)
-    with Backbone(port) as backbone, contextlib.ExitStack() as stack:
+    with Backbone(port, access) as backbone, contextlib.ExitStack() as stack:
         backends = {camera.eye: choose_backend(backend) for camera in rig.cameras}
         sources = stack.enter_context(open_sources(rig, meanwhile=warm_up))
         illuminator = None
@@ -48,8 +57,8 @@ def run(rig: Rig, port: int, backend: str, on_ready: Callable[[int, Message], No
             Eye(cameras[eye_id], source, PupilTracker(backends[eye_id]))
             for eye_id, source in sources.items()
         ]
-        previews, pupil_time = Previews(list(sources)), PupilTime()
-        control = Control(backbone, eyes, previews, pupil_time, illuminator)
+        previews, pupil_time = Previews([eye.film for eye in eyes]), PupilTime()
+        control = Control(backbone, eyes, previews, pupil_time, illuminator, rig, recordings)
         stack.callback(control.close)
         sockets = [stack.enter_context(backbone.publisher()) for _ in eyes]
         preview_socket = stack.enter_context(backbone.publisher(zmq.XPUB))

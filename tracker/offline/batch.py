@@ -11,6 +11,7 @@ import cv2
 from tracker.detection.hough import Backend
 from tracker.errors import InputError
 from tracker.offline.track import Job, Summary, track
+from tracker.outputs import distinct_names
 
 
 def destinations(inputs: list[Path], out: Path, suffix: str) -> list[Path]:
@@ -19,17 +20,7 @@ def destinations(inputs: list[Path], out: Path, suffix: str) -> list[Path]:
         return [out]
     if out.suffix.lower() == suffix and not out.is_dir():
         raise InputError(f"{out} names one file, but there are {len(inputs)} inputs; name a folder")
-    paths = [Path(os.path.normpath(path.absolute())) for path in inputs]
-    # Recordings are often all called eye0.mp4, so add as many parent folders as it takes.
-    for last in ([path.stem for path in paths], [path.name for path in paths]):
-        for depth in range(max(len(path.parts) for path in paths)):
-            names = [
-                "-".join([*path.parent.parts[1:][::-1][:depth][::-1], name])
-                for path, name in zip(paths, last, strict=True)
-            ]
-            if len({name.lower() for name in names}) == len(names):
-                return [out / (name + suffix) for name in names]
-    raise InputError("the same input is given twice; give each once")
+    return [out / (name + suffix) for name in distinct_names(inputs)]
 
 
 def track_all(

@@ -87,12 +87,14 @@ def _checked(pictures: Iterable[Picture], job: Job) -> Iterator[Picture]:
 def _as_video(pictures: Iterator[Picture], backend: Backend) -> Iterator[tuple[Picture, Pupil]]:
     tracker = PupilTracker(backend)
     for picture in pictures:
+        if picture.state:
+            tracker.restore(picture.state)
         yield picture, NO_PUPIL if picture.image is None else tracker.detect(picture.image)
 
 
 def _as_stills(pictures: Iterator[Picture], backend: Backend) -> Iterator[tuple[Picture, Pupil]]:
     while batch := list(itertools.islice(pictures, STILLS_PER_BATCH)):
-        pupils = iter(detect_stills([image for image, _ in batch if image is not None], backend))
+        pupils = iter(detect_stills([image for image, *_ in batch if image is not None], backend))
         for picture in batch:
             yield picture, NO_PUPIL if picture.image is None else next(pupils)
 
@@ -108,7 +110,7 @@ def track(job: Job, backend: Backend, after_frame: Callable[[], None]) -> Summar
             show = stack.enter_context(video_writer(job.overlay, fps))
         pictures = stack.enter_context(contextlib.closing(ReadAhead(job.footage, FRAMES_AHEAD)))
         found = (_as_stills if job.stills else _as_video)(_checked(pictures, job), backend)
-        for frame, ((image, time_s), pupil) in enumerate(found):
+        for frame, ((image, time_s, _), pupil) in enumerate(found):
             table.writerow(_row(frame, frame / job.fps if job.fps else time_s, pupil))
             if job.overlay and image is not None:
                 show(annotated(image, pupil, str(frame)))

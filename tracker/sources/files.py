@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -29,6 +29,7 @@ cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 class Picture(NamedTuple):
     image: Bytes | None  # None for a damaged image, which keeps its place in the count
     time_s: float | None
+    state: dict[str, Any] | None = None  # a recording's tracker, as it was before this frame
 
 
 class Footage(Protocol):

@@ -2,14 +2,20 @@
 
 from typing import Any, NamedTuple, Protocol
 
+from firmware_config.rig import View
 from tracker.arrays import Bytes
+from tracker.detection.pupil import Pupil
 
 
 class Frame(NamedTuple):
     image: Bytes  # grey, and the receiver's to keep
     frame_id: int  # counts the source's frames from 0, so a gap is a drop
     capture_ns: int
-    jpeg: bytes | None = None  # as the camera sent it, if `image` is all of it
+    jpeg: bytes | None = None  # as the camera sent it
+    view: View = View()  # how `image` was made from `jpeg`
+    # A replay's frames come tracked, and with the events stamped relative to them.
+    pupil: Pupil | None = None
+    events: tuple[dict[str, Any], ...] = ()
 
 
 class Source(Protocol):

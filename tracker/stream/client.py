@@ -1,15 +1,16 @@
 """Reading the stream from another program. Needs only pyzmq and msgpack."""
 
-import itertools
 import math
+import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, Self
 
 import msgpack
 import zmq
 
-from tracker.clock import SECOND, now_ns
+from tracker.clock import now_ns
 from tracker.errors import DaemonUnreachableError, GazedError, InputError
 from tracker.stream import messages
 from tracker.stream.messages import Message, PupilSample
@@ -18,7 +19,8 @@ BACKLOG = 100_000  # messages kept for a reader that pauses: 8 minutes of two ey
 LATEST_BACKLOG = 4000
 IMAGE_BACKLOG = 100
 QUIET_MS = 250  # of silence, before asking whether the daemon is still the same one
-POLLS_BEFORE_REPEATING = 4
+ASK_S = 0.5
+CLOCK_TRIPS, QUICK_TRIP_S = 20, 0.0005
 
 
 class Client:
@@ -33,12 +35,20 @@ class Client:
         port: int = messages.DEFAULT_PORT,
         host: str = messages.LOOPBACK,
         timeout: float | None = 5.0,
+        keys: str | Path | None = None,
+        clock: Callable[[], float] = time.perf_counter,
     ) -> None:
-        self.port, self.host = port, host
+        self.port, self.host, self.clock = port, host, clock
         self.timeout = math.inf if timeout is None else timeout
-        self._context = zmq.Context()
-        self._context.linger = 0
-        self._closer = weakref.finalize(self, self._context.destroy)
+        self._context = context = zmq.Context()
+        context.linger = 0
+        self._closer = weakref.finalize(self, context.destroy)
+        self._remote: zmq.Socket[bytes] | None = None
+        if keys:
+            from tracker.stream.access import CLIENT, read_keys
+
+            pair = read_keys(Path(keys), CLIENT)
+            context.curve_publickey, context.curve_secretkey, context.curve_serverkey = pair
 
     def __enter__(self) -> Self:
         return self
@@ -49,30 +59,35 @@ class Client:
     def close(self) -> None:
         self._closer()
 
-    def _ask(self, parts: list[bytes], repeatable: bool) -> bytes:
-        """Pupil Remote's reply. A question is repeated in case it went to a dying daemon."""
-        began_ns = now_ns()
-        while True:
-            with self._context.socket(zmq.REQ) as socket:
-                socket.connect(f"tcp://{self.host}:{self.port}")
-                socket.send_multipart(parts)
-                for _ in range(POLLS_BEFORE_REPEATING) if repeatable else itertools.count():
-                    if socket.poll(QUIET_MS):
-                        return socket.recv()
-                    if now_ns() - began_ns > self.timeout * SECOND:
-                        raise DaemonUnreachableError(
-                            f"no daemon answered on {self.host}:{self.port} within "
-                            f"{self.timeout:g} s; start one with `gazed run`, or check --port"
-                        )
+    def _ask(self, parts: list[bytes], timeout: float | None = None) -> bytes:
+        """Pupil Remote's reply."""
+        timeout = self.timeout if timeout is None else timeout
+        # Until its reply comes, the socket is of no use to the next request.
+        socket, self._remote = self._remote, None
+        if socket is None:
+            socket = self._context.socket(zmq.REQ)
+            socket.connect(f"tcp://{self.host}:{self.port}")
+        socket.send_multipart(parts)
+        if not socket.poll(None if math.isinf(timeout) else int(1000 * timeout)):
+            socket.close()
+            raise self._unreachable()
+        self._remote = socket
+        return socket.recv()
+
+    def _unreachable(self) -> DaemonUnreachableError:
+        return DaemonUnreachableError(
+            f"no daemon answered on {self.host}:{self.port} within {self.timeout:g} s; "
+            "start one with `gazed run`, or check --port"
+        )
 
     def command(self, text: str) -> str:
         """Send a Pupil Remote command, such as "t"."""
-        return self._ask([text.encode()], repeatable=False).decode()
+        return self._ask([text.encode()]).decode()
 
     def request(self, name: str, **fields: Any) -> Any:
         """Make one of the control requests in docs/protocol.md, and return its result."""
         parts = [(messages.REQUEST + name).encode(), msgpack.packb(fields)]
-        reply = messages.decode(self._ask(parts, repeatable=False))
+        reply = messages.decode(self._ask(parts))
         if reply is None:
             raise GazedError(f"the program on port {self.port} is not gazed; check --port")
         if "error" in reply:
@@ -82,50 +97,110 @@ class Client:
     def status(self) -> Message:
         return self.request("status")
 
-    def _sub_port(self) -> int:
-        reply = self._ask([b"SUB_PORT"], repeatable=True)
+    def publish(self, message: Message) -> None:
+        """Send a map with a `topic` to every subscriber, and wait until the daemon has it."""
+        reply = self._ask(messages.encode(message)).decode()
+        if reply.startswith("Refused"):
+            raise InputError(reply)
+
+    def clock_offset(self) -> float:
+        """Pupil time less `clock`, in seconds, from the quickest of some round trips."""
+        trips = []
+        for _ in range(CLOCK_TRIPS):
+            before, theirs, after = self.clock(), float(self.command("t")), self.clock()
+            trips.append((after - before, theirs - (before + after) / 2))
+            if after - before < QUICK_TRIP_S:
+                break
+        return min(trips)[1]
+
+    def annotate(
+        self, label: str, at: float | None = None, duration: float = 0.0, **extra: Any
+    ) -> float:
+        """Mark a moment on `clock`, by default now. Returns it in Pupil time.
+
+        The offset is measured afresh each time, so neither drift nor `T` can put it out.
+        """
+        at = self.clock() if at is None else at
+        timestamp = at + self.clock_offset()
+        self.publish(
+            {
+                **extra,
+                "topic": "annotation",
+                "label": label,
+                "timestamp": timestamp,
+                "duration": duration,
+            }
+        )
+        return timestamp
+
+    def _sub_port(self) -> int | None:
+        """Where to subscribe, or None if no daemon answers promptly."""
+        try:
+            reply = self._ask([b"SUB_PORT"], ASK_S)
+        except DaemonUnreachableError:
+            return None
         if not reply.isdigit():
             raise GazedError(f"the program on port {self.port} is not gazed; check --port")
         return int(reply)
 
-    def _subscribe(self, port: int, prefixes: tuple[str, ...], backlog: int) -> zmq.Socket[bytes]:
+    def _subscribe(
+        self, port: int, prefixes: tuple[str, ...], backlog: int, old: zmq.Socket[bytes] | None
+    ) -> zmq.Socket[bytes]:
+        if old:
+            old.close()
         socket = self._context.socket(zmq.SUB)
-        socket.rcvhwm = backlog
+        socket.rcvhwm, socket.rcvtimeo = backlog, QUIET_MS
         for prefix in prefixes:
             socket.subscribe(prefix)
         socket.connect(f"tcp://{self.host}:{port}")
         return socket
 
-    def _parts(
-        self, prefixes: tuple[str, ...], latest: bool, silence_s: float
+    def raw(
+        self, *prefixes: str, latest: bool = False, silence_s: float = math.inf, ticks: bool = False
     ) -> Iterator[list[bytes]]:
-        images = any("frame.".startswith(prefix[:6]) for prefix in prefixes)
+        """Messages as their frames. With `ticks`, a quiet stream gives empty lists."""
+        images = any(
+            topic.startswith(p[:6]) for p in prefixes for topic in ("frame.", messages.VIDEO)
+        )
         backlog = IMAGE_BACKLOG if images else LATEST_BACKLOG if latest else BACKLOG
-        port, quiet_ms = self._sub_port(), 0
-        while True:
-            with self._subscribe(port, prefixes, backlog) as socket:
-                socket.rcvtimeo = QUIET_MS
-                joined = port
-                while port == joined:
-                    try:
+        socket, joined, quiet_ms, unanswered_s = None, None, 0, 0.0
+        try:
+            while True:
+                port = self._sub_port()
+                unanswered_s = (
+                    0.0 if port else unanswered_s + ASK_S + QUIET_MS / 1000 * bool(socket)
+                )
+                # Whatever the last daemon sent is read to its end before the next is joined.
+                if not (socket and socket.poll(0)):
+                    if unanswered_s > self.timeout:
+                        raise self._unreachable()
+                    if port and port != joined:
+                        socket, joined = self._subscribe(port, prefixes, backlog, socket), port
+                try:
+                    if socket:
                         for parts in _newest(socket, backlog) if latest else _each(socket):
                             quiet_ms = 0
                             yield parts
-                        break
-                    except zmq.Again:
-                        quiet_ms += QUIET_MS
-                        if quiet_ms > 1000 * silence_s:
-                            raise GazedError(
-                                f"the daemon has sent nothing for {silence_s:g} s; "
-                                "`gazed subscribe status` says why"
-                            ) from None
-                        port = self._sub_port()
+                        socket.close()
+                        socket = joined = None
+                except zmq.Again:
+                    quiet_ms += QUIET_MS
+                if quiet_ms > 1000 * silence_s:
+                    raise GazedError(
+                        f"the daemon has sent nothing for {silence_s:g} s; "
+                        "`gazed subscribe status` says why"
+                    )
+                if ticks:
+                    yield []
+        finally:
+            if socket:
+                socket.close()
 
     def messages(
         self, *prefixes: str, latest: bool = False, silence_s: float = math.inf
     ) -> Iterator[Message]:
         """The maps published under any of `prefixes`. An image's bytes are under "data"."""
-        for topic, *parts in self._parts(prefixes, latest, silence_s):
+        for topic, *parts in self.raw(*prefixes, latest=latest, silence_s=silence_s):
             if parts and (message := messages.decode(parts[0])) is not None:
                 message.setdefault("topic", topic.decode(errors="replace"))
                 if len(parts) > 1:

@@ -17,6 +17,8 @@ STATUS = "status"
 NOTIFY = "notify."
 REQUEST = "request."
 STOPPED = "daemon.stopped"
+VIDEO = "video."
+RECORDER_READY, RECORDER_START, RECORDER_STOP = "recorder.ready", "recorder.start", "recorder.stop"
 METHOD = "2d gazed"  # Pupil's consumers look for "2d" in it
 
 
@@ -28,15 +30,22 @@ def frame_topic(eye: int) -> str:
     return f"frame.eye.{eye}"
 
 
+def video_topic(eye: int) -> str:
+    return f"{VIDEO}{eye}"
+
+
 def encode(message: Message) -> list[bytes]:
     return [message["topic"].encode(), msgpack.packb(message)]
 
 
-def decode(payload: bytes) -> Message | None:
-    """The map in a payload, if it is one. Any client can publish, so it may not be."""
+def decode(payload: bytes, lenient: bool = False) -> Message | None:
+    """The map in a payload, if it is one. Any client can publish, so it may not be.
+
+    `lenient` allows keys that are numbers, which most subscribers refuse.
+    """
     try:
-        message = msgpack.unpackb(payload)
-    except ValueError:
+        message = msgpack.unpackb(payload, strict_map_key=not lenient)
+    except (ValueError, TypeError):
         return None
     return message if isinstance(message, dict) else None
 

@@ -159,8 +159,13 @@ class CameraSource:
                 self._damaged += 1
                 continue
             seen = apply_view(image, self._view, self.name)
-            jpeg = exposure.jpeg if seen is image else None
-            return Frame(seen, exposure.number - (self._first or 0), exposure.capture_ns, jpeg)
+            return Frame(
+                seen,
+                exposure.number - (self._first or 0),
+                exposure.capture_ns,
+                exposure.jpeg,
+                self._view,
+            )
         return None
 
     @property

@@ -4,9 +4,11 @@ import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from firmware_config.rig import SIMULATOR, Camera, Rig, is_live, is_optitrack, is_url
+from firmware_config.rig import SIMULATOR, Camera, Rig, View, is_live, is_optitrack, is_url
 from tracker.arrays import Bytes
 from tracker.errors import InputError
+from tracker.recording.layout import is_recording
+from tracker.recording.playback import ReplaySource
 from tracker.sources import simulator
 from tracker.sources.cameras.live import CameraSource, LiveCamera
 from tracker.sources.cameras.mjpeg import MjpegDevice
@@ -45,6 +47,12 @@ def open_sources(rig: Rig, meanwhile: Callable[[], None]) -> Iterator[dict[int, 
             elif is_live(camera.source):
                 live[camera.source] = live.get(camera.source) or _open_live(camera)
                 source = CameraSource(live[camera.source], camera.view, camera.settings.fps)
+            elif is_recording(camera.source):
+                if camera.settings.fps or camera.view != View():
+                    raise InputError(
+                        f"{camera.source} is replayed as it was; leave out --fps and any view"
+                    )
+                source = ReplaySource(Path(camera.source), camera.eye, rig.loop, timeline)
             else:
                 footage = open_footage(Path(camera.source))
                 source = paced(camera, _images(footage, rig.loop), footage.fps or DEFAULT_FPS)

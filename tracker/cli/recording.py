@@ -1,0 +1,103 @@
+"""gazed record, export, lsl and keys"""
+
+import contextlib
+import functools
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tracker.cli import options
+from tracker.errors import InputError
+from tracker.outputs import distinct_names
+
+
+@click.command()
+@click.option("--out", required=True, type=options.PATH, help="A new .mcap file.")
+@click.option("--subject", default="", help="An id for the person recorded.")
+@click.option("--video", is_flag=True, help="Also keep the eye video, which is biometric.")
+@click.option("--seconds", type=options.Number(0.01), help="Stop after this long.")
+@options.remote
+@options.as_json
+def record(
+    out: Path, subject: str, video: bool, seconds: float | None, as_json: bool, **where: Any
+) -> None:
+    """Record the stream until stopped."""
+    from tracker.clock import SECOND, now_ns
+    from tracker.recording import recorder
+    from tracker.stream.client import Client
+
+    caught: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: caught.append(number))
+    end_ns = now_ns() + (seconds or float("inf")) * SECOND
+    connect = functools.partial(Client, **where)
+    outcome = recorder.record(
+        connect, out, subject, video, lambda: bool(caught) or now_ns() > end_ns
+    )
+    if as_json:
+        options.print_json(
+            {"out": str(out), **{key: outcome[key] for key in ("messages", "missed")}}
+        )
+    else:
+        click.echo(
+            f"wrote {outcome['messages']} messages to {out}; {outcome['missed']} samples missed"
+        )
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, required=True, type=options.PATH)
+@click.option("--format", "form", type=click.Choice(["csv", "bids"]), default="csv")
+@click.option("--out", required=True, type=options.PATH, help="A folder.")
+@options.as_json
+def export(inputs: tuple[Path, ...], form: str, out: Path, as_json: bool) -> None:
+    """Write recordings as Pupil's CSV files, or as a BIDS data set."""
+    from tracker.recording.export import export as export_one
+
+    succeeded = True
+    for path, name in zip(inputs, distinct_names(list(inputs)), strict=True):
+        folder = out / name if form == "csv" and len(inputs) > 1 else out
+        try:
+            summary = export_one(path, form, folder, name)
+        except InputError as error:
+            succeeded = False
+            options.report_failure(path, error, as_json)
+            continue
+        if summary["damaged_chunks"]:
+            succeeded = False
+            click.echo(f"Error: {path} is damaged; only its readable parts were exported", err=True)
+        if as_json:
+            options.print_json(summary)
+            continue
+        notes = [
+            f"{count} of {topic} never reached it" for topic, count in summary["missed"].items()
+        ]
+        notes += ["unfinished"] * (not summary["finished"])
+        click.echo("; ".join([f"{path}: {summary['samples']} samples to {folder}", *notes]))
+    sys.exit(0 if succeeded else 1)
+
+
+@click.command()
+@options.port
+def lsl(port: int) -> None:
+    """Relay the pupils to Lab Streaming Layer, which anyone on the local network can read."""
+    from tracker.recording.lsl import relay
+    from tracker.stream.client import Client
+
+    with Client(port) as client, contextlib.suppress(KeyboardInterrupt):
+        click.echo("relaying to Lab Streaming Layer; Ctrl-C stops", err=True)
+        relay(client)
+
+
+@click.command()
+@click.argument("folder", type=options.PATH)
+def keys(folder: Path) -> None:
+    """Make the keys that let other machines in, in a new FOLDER."""
+    from tracker.stream.access import CLIENT, SERVER, make_keys
+
+    make_keys(folder)
+    click.echo(
+        f"Run the daemon with --keys {folder / SERVER}, and copy {folder / CLIENT} to its clients."
+    )

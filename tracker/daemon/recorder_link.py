@@ -1,0 +1,91 @@
+"""The daemon's side of `R`: it starts the recorder's process, and waits for its word."""
+
+import logging
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from tracker.clock import SECOND, now_ns
+from tracker.stream.messages import (
+    RECORDER_READY,
+    RECORDER_START,
+    RECORDER_STOP,
+    Message,
+    notification,
+)
+
+log = logging.getLogger(__name__)
+
+PATIENCE_NS = 10 * SECOND
+
+
+class RecorderLink:
+    def __init__(
+        self,
+        port: int,
+        folder: Path,
+        publish: Callable[[Message], None],
+        status: Callable[[], Message],
+    ) -> None:
+        self._arguments = [str(port), str(folder.absolute()), str(os.getpid())]
+        self._publish, self._status = publish, status
+        self._process: subprocess.Popen[bytes] | None = None
+        self._ready = self._wanted = False
+        self._held: list[Message] = []  # orders for a recorder that is still starting
+        self._waiting: list[tuple[int, Callable[[str], None]]] = []
+
+    def reply_when_started(self, reply: Callable[[str], None]) -> None:
+        self._waiting.append((now_ns() + PATIENCE_NS, reply))
+
+    def hear(self, subject: str, note: Message) -> None:
+        if subject == "recording.should_start":
+            self._start(note)
+        elif subject == "recording.should_stop" and self._process:
+            self._held.append(notification(RECORDER_STOP))
+            self._wanted = False
+        elif subject == RECORDER_READY:
+            self._ready = True
+        elif subject == "recording.started":
+            log.info("recording to %s", note.get("rec_path"))
+            self._answer("OK")
+        elif subject == "recording.failed":
+            log.error("recording failed: %s", note.get("reason"))
+            self._answer(f"Recording failed: {note.get('reason')}")
+        while self._ready and self._held:
+            self._publish({**self._held.pop(0), "status": self._status()})
+
+    def _start(self, note: Message) -> None:
+        if self._process is None:
+            # Apart from us in every way, so that it can finish its file whatever becomes of us.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "tracker.recording.recorder", *self._arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+        order = notification(
+            RECORDER_START,
+            pid=os.getpid(),
+            session_name=str(note.get("session_name") or "")[:200],
+            record_eye=note.get("record_eye") is True,
+            start_time_synced=self._status()["timestamp"],
+        )
+        self._held.append(order)
+        self._wanted = True
+
+    def _answer(self, text: str) -> None:
+        if self._waiting:
+            self._waiting.pop(0)[1](text)
+
+    def look(self) -> None:
+        """Notice a recorder that has died, or a request that has waited too long."""
+        if self._process and self._process.poll() is not None:
+            self._process, self._ready, self._held = None, False, []
+            if self._wanted:
+                self._publish(notification("recording.failed", reason="the recorder has died"))
+        if self._waiting and now_ns() > self._waiting[0][0]:
+            self._answer("Recording failed: the recorder has not started; is the disk stalled?")

@@ -1,0 +1,1 @@
+"""MCAP recordings, their exports, and the relay to Lab Streaming Layer."""

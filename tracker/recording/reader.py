@@ -1,0 +1,95 @@
+"""A recording's messages, whether it was finished, cut short or damaged."""
+
+import contextlib
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from mcap.exceptions import EndOfFile, McapError
+from mcap.records import Channel, Chunk, Footer, McapRecord, Metadata, Statistics
+from mcap.records import Message as Record
+from mcap.stream_reader import StreamReader, breakup_chunk
+from zstandard import ZstdError
+
+from tracker.errors import InputError
+from tracker.recording.layout import FORMAT_VERSION, LIBRARY
+from tracker.stream.messages import Message, decode
+
+MAGIC = b"\x89MCAP0\r\n"
+LARGEST_CHUNK_BYTES = 128 * 2**20
+_BROKEN = (McapError, EndOfFile, ZstdError, struct.error, ValueError, OverflowError, MemoryError)
+
+
+class Entry(NamedTuple):
+    topic: str
+    message: Message
+    arrival_ns: int  # on the recorder's host clock
+
+
+class RecordingFile:
+    """Iterate for its entries. `about`, `finished` and `damaged_chunks` fill in along the way."""
+
+    def __init__(self, path: Path, prefixes: tuple[str, ...] = ("",)) -> None:
+        self.path, self._prefixes = path, prefixes
+        self.about: dict[str, str] = {}
+        self.finished, self.damaged_chunks = False, 0
+        try:
+            with path.open("rb") as file:
+                start = file.read(len(MAGIC))
+        except OSError as error:
+            raise InputError(f"cannot open {path}: {error.strerror}; check the path") from None
+        if not MAGIC.startswith(start):
+            raise InputError(f"{path} is not a recording; give an .mcap file from `gazed record`")
+
+    def __iter__(self) -> Iterator[Entry]:
+        topics: dict[int, str] = {}
+        offset_ns = 0
+        for record in self._records():
+            if isinstance(record, Record):
+                if record.channel_id in topics and (message := decode(record.data, lenient=True)):
+                    yield Entry(topics[record.channel_id], message, record.log_time - offset_ns)
+            elif isinstance(record, Channel):
+                if not self.about:
+                    raise InputError(f"{self.path} is an MCAP file, but gazed did not record it")
+                offset_ns = int(self.about["wall_offset_ns"])
+                if record.topic.startswith(self._prefixes):
+                    topics[record.id] = record.topic
+            elif isinstance(record, Metadata) and record.name == LIBRARY:
+                self._take_about(record.metadata)
+
+    def _take_about(self, about: dict[str, str]) -> None:
+        if not about.get("wall_offset_ns", "").lstrip("-").isdecimal():
+            return  # cut off, or damaged
+        if about.get("format_version") != str(FORMAT_VERSION):
+            raise InputError(
+                f"{self.path} has format version {about.get('format_version')}, but this gazed "
+                f"reads version {FORMAT_VERSION}; upgrade gazed"
+            )
+        self.about = about
+
+    def _records(self) -> Iterator[McapRecord]:
+        self.finished, self.damaged_chunks, seen = False, 0, 0
+        with self.path.open("rb") as file:
+            stream = StreamReader(file, emit_chunks=True, record_size_limit=LARGEST_CHUNK_BYTES)
+            try:
+                for record in stream.records:
+                    inside = _opened(record) if isinstance(record, Chunk) else [record]
+                    # The last chunk of a file that was cut short may be only half there.
+                    self.damaged_chunks += inside is None and bool(file.peek(1))
+                    yield from inside or ()
+                    seen += sum(isinstance(each, Record) for each in inside or ())
+                    # A chunk whose very type is spoiled is passed over without a word.
+                    if isinstance(record, Statistics) and record.message_count != seen:
+                        self.damaged_chunks = self.damaged_chunks or 1
+                self.finished = isinstance(record, Footer)
+            except _BROKEN:
+                # Stopping before the end of the file is damage. At the end, it was only cut short.
+                self.damaged_chunks += bool(file.read(1))
+
+
+def _opened(chunk: Chunk) -> list[McapRecord] | None:
+    with contextlib.suppress(*_BROKEN):
+        if chunk.uncompressed_size <= LARGEST_CHUNK_BYTES:
+            return breakup_chunk(chunk, validate_crc=True)
+    return None

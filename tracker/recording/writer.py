@@ -1,0 +1,108 @@
+"""One MCAP file, kept readable at every moment."""
+
+import contextlib
+import os
+import re
+import time
+from pathlib import Path
+from typing import BinaryIO
+
+import msgpack
+from mcap.writer import IndexType, Writer
+
+from tracker import __version__
+from tracker.clock import MILLISECOND, now_ns
+from tracker.errors import InputError
+from tracker.recording import video
+from tracker.recording.layout import ENCODING, FORMAT_VERSION, GAP, LIBRARY, SUFFIX
+from tracker.stream.messages import VIDEO, decode
+
+SYNC_NS = 400 * MILLISECOND
+MOST_CHANNELS = 1000  # any client can make up topics; the rest share a channel
+LONGEST_NAME = 60
+
+
+def create(path: Path) -> BinaryIO:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path.open("xb")
+    except OSError as error:
+        raise InputError(f"cannot create {path}: {error.strerror}; choose another name") from None
+
+
+def create_numbered(folder: Path, name: str) -> BinaryIO:
+    """A new file directly in `folder`, whatever `name` a client has sent."""
+    stem = re.sub(r"[^\w-]+", "_", name)[:LONGEST_NAME].strip("_-") or time.strftime("%Y-%m-%d")
+    number = 0
+    while os.path.lexists(path := folder / f"{stem}-{number:03d}{SUFFIX}"):
+        number += 1
+    return create(path)
+
+
+class RecordingWriter:
+    """Any call raises OSError if the disk fails. What was synced before then stays readable."""
+
+    def __init__(self, file: BinaryIO, subject: str) -> None:
+        self._file, self.path = file, Path(file.name)
+        self.messages = self.missed = 0
+        self._writer = Writer(file, index_types=IndexType.CHUNK | IndexType.METADATA)
+        self._channels: dict[str, int] = {}
+        self._expected: dict[str, tuple[int, int]] = {}
+        self._wall_offset_ns = time.time_ns() - now_ns()
+        self._writer.start(library=f"{LIBRARY} {__version__}")
+        about = {
+            "format_version": FORMAT_VERSION,
+            "gazed_version": __version__,
+            "subject": subject,
+            "wall_offset_ns": self._wall_offset_ns,
+        }
+        self._writer.add_metadata(LIBRARY, {key: str(value) for key, value in about.items()})
+        self.sync()
+        with contextlib.suppress(OSError):  # Windows cannot open a folder, and needs no such step
+            folder = os.open(self.path.parent, os.O_RDONLY)
+            os.fsync(folder)
+            os.close(folder)
+
+    def write(self, topic: str, payload: bytes, arrival_ns: int) -> None:
+        if topic.startswith(("pupil.", "gaze.", VIDEO)) and (message := decode(payload)):
+            self._count_gap(topic, message.get("stream_id"), message.get("seq"), arrival_ns)
+            if topic.startswith(VIDEO) and isinstance(message.get("data"), bytes):
+                payload = msgpack.packb(video.packed(message))
+        self._add(topic, payload, arrival_ns)
+        self.messages += 1
+
+    def _count_gap(self, topic: str, stream: object, seq: object, arrival_ns: int) -> None:
+        if not (isinstance(stream, int) and isinstance(seq, int)):
+            return
+        known_stream, expected = self._expected.get(topic, (stream, seq))
+        self._expected[topic] = stream, seq + 1
+        if (count := seq - expected if stream == known_stream else seq) > 0:
+            self.missed += 0 if topic.startswith(VIDEO) else count
+            self._add(GAP, msgpack.packb({"topic": GAP, "of": topic, "count": count}), arrival_ns)
+
+    def _add(self, topic: str, payload: bytes, arrival_ns: int) -> None:
+        if topic not in self._channels and len(self._channels) >= MOST_CHANNELS:
+            topic = "other"
+        if topic not in self._channels:
+            self._channels[topic] = self._writer.register_channel(topic, ENCODING, schema_id=0)
+        when = arrival_ns + self._wall_offset_ns
+        self._writer.add_message(self._channels[topic], when, payload, when)
+
+    def sync(self) -> None:
+        self._synced_ns = now_ns()
+        self._writer.flush()
+        os.fsync(self._file.fileno())
+
+    def sync_if_due(self) -> None:
+        if now_ns() - self._synced_ns >= SYNC_NS:
+            self.sync()
+
+    def finish(self) -> None:
+        with self._file:
+            self._writer.finish()
+            self._file.flush()
+            os.fsync(self._file.fileno())
+
+    def abandon(self) -> None:
+        with contextlib.suppress(OSError):
+            self._file.close()
