@@ -108,5 +108,5 @@ def test_two_eyes_share_one_picture(start, film):
 def test_a_wrong_address_is_named(jpeg):
     with MjpegCamera([jpeg]) as camera:
         page = camera.url.replace("stream", "page")
-        assert_refused(gazed("run", "--source", page, "--port", 0), page, "404")
+        assert_refused(gazed("run", "--source", page, "--port", 0), page, "answers 404")
     assert_refused(gazed("run", "--source", camera.url, "--port", 0), camera.url, "refused")

@@ -20,6 +20,7 @@ CERTAIN = 4.0  # enough to stop trying candidates
 WELL_CENTRED = 0.2  # a patch this near the pupil's centre and size needs no second look
 
 PEAK_SPREAD = 0.06  # of a Hough peak's position, in diameters
+CUT_OFF_SUPPORT = 0.45  # on less of an arc, a pupil at the frame's edge is placed too far in
 PLAIN_SUPPORT, PLAIN_CHANGE = 0.88, 0.06
 
 FIELDS = 14 + net.SECTORS
@@ -79,6 +80,8 @@ def locate(
     found[SPREAD] = math.exp(best[net.SPREAD])
     spread_px = found[SPREAD] * found[DIAMETER]
     ellipse, found[SUPPORT] = refine(frame, guess, spread_px, -1.0 if bright else 1.0, seen)
+    if found[SUPPORT] < CUT_OFF_SUPPORT and _reaches_outside(ellipse, frame):
+        return found[:0]
     _record(ellipse, found)
     found[VERIFIED] = 1
     return found
@@ -107,6 +110,13 @@ def follow(frame: Bytes, peaks: Integers, levels: Floats, bright: bool, last: Fl
             found[SCORE], found[PATTERN] = candidate[peak.SCORE], candidate[peak.PATTERN]
             return found
     return found[:0]
+
+
+@kernel
+def _reaches_outside(ellipse: Ellipse, frame: Bytes) -> bool:
+    across, down = math.hypot(ellipse.xx, ellipse.xy), math.hypot(ellipse.xy, ellipse.yy)
+    height, width = frame.shape
+    return not (across <= ellipse.x <= width - across and down <= ellipse.y <= height - down)
 
 
 @kernel

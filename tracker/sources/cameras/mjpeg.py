@@ -20,6 +20,8 @@ END_OF_JPEG = b"\xff\xd9"
 def _as_os_errors() -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except (http.client.HTTPException, ValueError) as error:
         raise OSError(errno.EPROTO, f"its stream is broken ({type(error).__name__})") from None
 
