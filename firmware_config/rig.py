@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
+from firmware_config.screen import Screen
+
 SLOWEST_FPS, FASTEST_FPS = 0.1, 100_000.0
 LIMITS = {"exposure_ms": (0.01, 1000.0), "gain": (0.0, 65_535.0)}
 SIMULATOR, OPTITRACK = "sim", "optitrack"
@@ -45,7 +47,7 @@ class Camera:
     view: View = View()
     settings: Settings = Settings()
     roll_deg: float = 0.0  # how far the picture still leans clockwise, after `view`
-    field_of_view_deg: float | None = None  # across the source's whole picture
+    field_of_view_deg: float | None = None  # across the eye's picture, after `view`
 
     def __post_init__(self) -> None:
         # Sources are shown in `status`, which every subscriber can read.
@@ -85,6 +87,7 @@ class Rig:
     loop: bool = False
     lighting: Lighting | None = None
     leds: tuple[Led, ...] = ()
+    screen: Screen | None = None
 
     def __post_init__(self) -> None:
         if not self.leds and (self.lighting or any(c.settings.ring for c in self.cameras)):
@@ -109,6 +112,10 @@ class Rig:
     def at(self, fps: float) -> "Rig":
         cameras = (replace(c, settings=replace(c.settings, fps=fps)) for c in self.cameras)
         return replace(self, cameras=tuple(cameras))
+
+
+def is_simulator(source: str) -> bool:
+    return source.partition(":")[0] == SIMULATOR
 
 
 def is_url(source: str) -> bool:
@@ -139,7 +146,7 @@ def rig_of_sources(sources: list[str], eye: str | None = None, side_by_side: boo
         raise RigError(f"{len(sources)} sources were given; give one for each eye")
     if (eye or side_by_side) and len(sources) > 1:
         raise RigError("--eye and --side-by-side are for a single --source")
-    if side_by_side or sources == [SIMULATOR]:
+    if side_by_side or (len(sources) == 1 and is_simulator(sources[0])):
         views = [View(half if side_by_side else None) for half in HALVES]
         ids = [EYES.index(eye)] if eye else [0, 1]
         return Rig(tuple(Camera(index, sources[0], views[index]) for index in ids))

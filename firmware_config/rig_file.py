@@ -10,6 +10,7 @@ import tomli_w
 
 from firmware_config import rig
 from firmware_config.rig import Camera, Led, Lighting, Rig, RigError, Settings, View
+from firmware_config.screen import SIZES_MM, Screen
 
 FORMAT_VERSION = 1
 LARGEST_FILE_BYTES = 64 * 1024
@@ -71,6 +72,7 @@ RIG_KEYS = {
     "camera": Rule("a [[camera]] table for each eye", _are_tables, required=True),
     "illuminator": Rule("an [illuminator] table", lambda v: isinstance(v, dict)),
     "led": Rule("a [[led]] table for each kind of LED", _are_tables),
+    "screen": Rule("a [screen] table", lambda v: isinstance(v, dict)),
 }
 LIGHTING_KEYS = {
     "port": Rule('a serial port, or "serial:…"', _is_text, required=True),
@@ -82,6 +84,9 @@ LED_KEYS = {
     "intensity_mw_sr": _number(0.001, 10_000)._replace(required=True),
     "distance_mm": _number(1, 10_000)._replace(required=True),
 }
+SCREEN_KEYS = dict.fromkeys(
+    ("width_mm", "height_mm", "distance_mm"), _number(*SIZES_MM)._replace(required=True)
+)
 MOUNTING_KEYS = {"roll_deg": _number(-45, 45), "field_of_view_deg": _number(1, 179)}
 VIEW_KEYS = {
     "half": _choice(*rig.HALVES),
@@ -119,6 +124,7 @@ def load_rig(path: Path) -> Rig:
             table.get("loop", False),
             None if lighting is None else Lighting(**_checked(lighting, LIGHTING_KEYS)),
             tuple(Led(**_checked(led, LED_KEYS)) for led in table.get("led", ())),
+            screen_of(table["screen"]) if "screen" in table else None,
         )
     except OSError as error:
         raise RigError(f"cannot open {path}: {error.strerror}; check the path") from None
@@ -128,6 +134,10 @@ def load_rig(path: Path) -> Rig:
         raise RigError(f"{path} is nested too deeply to be a rig file") from None
     except ValueError as error:
         raise RigError(f"{path}: {error}") from None
+
+
+def screen_of(table: dict[str, Any]) -> Screen:
+    return Screen(**_checked(table, SCREEN_KEYS))
 
 
 def _checked(table: dict[str, Any], rules: dict[str, Rule]) -> dict[str, Any]:
@@ -141,7 +151,7 @@ def _checked(table: dict[str, Any], rules: dict[str, Rule]) -> dict[str, Any]:
 
 
 def _located(source: str, folder: Path) -> str:
-    is_file = source != rig.SIMULATOR and not rig.is_live(source) and "://" not in source
+    is_file = not rig.is_simulator(source) and not rig.is_live(source) and "://" not in source
     return str(folder.absolute() / source) if is_file else source
 
 
@@ -172,5 +182,6 @@ def rig_text(whole: Rig) -> str:
         "camera": [camera_table(camera) for camera in whole.cameras],
         "illuminator": whole.lighting and asdict(whole.lighting),
         "led": [asdict(led) for led in whole.leds],
+        "screen": whole.screen and whole.screen._asdict(),
     }
     return tomli_w.dumps(stated(table, RIG_KEYS))

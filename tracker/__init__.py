@@ -8,26 +8,31 @@ from tracker.errors import DaemonUnreachableError, GazedError, InputError
 if TYPE_CHECKING:
     from tracker.detection.pupil import Pupil
     from tracker.detection.tracker import PupilTracker
+    from tracker.procedures.calibrating import calibrate
     from tracker.recording.tables import Recording, read_recording
     from tracker.stream.client import Client
-    from tracker.stream.messages import PupilSample
+    from tracker.stream.messages import GazeSample, PupilSample
 
 __version__ = "0.1.0"
 __all__ = [
     "Client",
     "DaemonUnreachableError",
+    "GazeSample",
     "GazedError",
     "InputError",
     "Pupil",
     "PupilSample",
     "PupilTracker",
     "Recording",
+    "calibrate",
     "read_recording",
 ]
 
 # Loaded on first use, so that a subscriber never pays for Numba.
 _HOMES = {
     "Client": "tracker.stream.client",
+    "GazeSample": "tracker.stream.messages",
+    "calibrate": "tracker.procedures.calibrating",
     "Pupil": "tracker.detection.pupil",
     "PupilSample": "tracker.stream.messages",
     "PupilTracker": "tracker.detection.tracker",

@@ -2,12 +2,33 @@
 
 import contextlib
 import multiprocessing
+import os
 import signal
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 # The one start method that every platform has.
 CONTEXT = multiprocessing.get_context("spawn")
+
+
+def yield_priority(steps: int) -> None:
+    """Let the eyes' threads go first."""
+    if sys.platform != "win32":
+        os.nice(steps)
+
+
+def detached(module: str, *arguments: str) -> subprocess.Popen[bytes]:
+    """A program that is apart from us in every way, so that it can outlive us."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module, *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
 
 
 @contextlib.contextmanager

@@ -1,14 +1,16 @@
 """From a rig's description to its running sources."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from firmware_config.rig import SIMULATOR, Camera, Rig, View, is_live, is_optitrack, is_url
+from firmware_config.rig import Camera, Rig, View, is_live, is_optitrack, is_simulator, is_url
 from tracker.arrays import Bytes
 from tracker.errors import InputError
 from tracker.recording.layout import is_recording
 from tracker.recording.playback import ReplaySource
+from tracker.simulation.conditions import condition_of
 from tracker.sources import simulator
 from tracker.sources.cameras.live import CameraSource, LiveCamera
 from tracker.sources.cameras.mjpeg import MjpegDevice
@@ -16,34 +18,39 @@ from tracker.sources.cameras.optitrack import OptiTrack
 from tracker.sources.cameras.usb import Binding
 from tracker.sources.files import Footage, open_footage
 from tracker.sources.frames import Source
-from tracker.sources.paced import PacedSource, Timeline
+from tracker.sources.paced import FRAMES_AHEAD, PacedSource, Timeline
 from tracker.sources.views import apply_view
 
 DEFAULT_FPS = 100.0  # for footage with no rate of its own
 
 
 @contextlib.contextmanager
-def open_sources(rig: Rig, meanwhile: Callable[[], None]) -> Iterator[dict[int, Source]]:
+def open_sources(
+    rig: Rig, meanwhile: Callable[[], None], stage: simulator.Stage | None = None
+) -> Iterator[dict[int, Source]]:
     """Each eye's source, with frames ready. Their time starts at the first read.
 
-    `meanwhile` is called once the sources are known to be good, while they fill up.
+    `meanwhile` is called once the sources are known to be good, while they fill up. A simulated
+    subject looks at what is on `stage`.
     """
     timeline = Timeline()
     sources: dict[int, Source] = {}
     live: dict[str, LiveCamera] = {}
 
-    def paced(camera: Camera, images: Iterable[Bytes | None], fps: float) -> Source:
+    def paced(camera: Camera, images: Iterable[Bytes | None], fps: float, ahead: int) -> Source:
         views = (i if i is None else apply_view(i, camera.view, camera.source) for i in images)
-        return PacedSource(camera.source, views, camera.settings.fps or fps, timeline)
+        return PacedSource(camera.source, views, camera.settings.fps or fps, timeline, ahead)
 
     with contextlib.ExitStack() as closing_sources, contextlib.ExitStack() as closing_children:
-        if simulated := [camera for camera in rig.cameras if camera.source == SIMULATOR]:
+        if simulated := [camera for camera in rig.cameras if is_simulator(camera.source)]:
             eyes, fps = [c.eye for c in simulated], simulated[0].settings.fps or simulator.FPS
-            frames = closing_children.enter_context(simulator.simulated_eyes(eyes, fps))
+            subject = condition_of(simulated[0].source), stage or simulator.Stage()
+            frames = closing_children.enter_context(simulator.simulated_eyes(eyes, fps, *subject))
             rendered = dict(zip(eyes, frames, strict=True))
         for camera in sorted(rig.cameras, key=lambda camera: camera.eye):
-            if camera.source == SIMULATOR:
-                source = paced(camera, rendered[camera.eye], fps)
+            if is_simulator(camera.source):
+                ahead = min(math.ceil(simulator.AHEAD_S * fps), FRAMES_AHEAD)
+                source = paced(camera, rendered[camera.eye], fps, ahead)
             elif is_live(camera.source):
                 live[camera.source] = live.get(camera.source) or _open_live(camera)
                 source = CameraSource(live[camera.source], camera.view, camera.settings.fps)
@@ -55,7 +62,8 @@ def open_sources(rig: Rig, meanwhile: Callable[[], None]) -> Iterator[dict[int, 
                 source = ReplaySource(Path(camera.source), camera.eye, rig.loop, timeline)
             else:
                 footage = open_footage(Path(camera.source))
-                source = paced(camera, _images(footage, rig.loop), footage.fps or DEFAULT_FPS)
+                images = _images(footage, rig.loop)
+                source = paced(camera, images, footage.fps or DEFAULT_FPS, FRAMES_AHEAD)
             closing_sources.callback(source.close)
             sources[camera.eye] = source
         meanwhile()

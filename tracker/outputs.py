@@ -1,11 +1,16 @@
 """Writing files so that a failure costs the user nothing."""
 
 import contextlib
+import itertools
 import os
+import re
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from tracker.errors import InputError
+
+LONGEST_NAME = 60
 
 
 def refuse_existing(path: Path) -> None:
@@ -13,6 +18,38 @@ def refuse_existing(path: Path) -> None:
         raise InputError(f"{path} is a folder; name a file")
     if path.exists() and (path.stat().st_size or not path.is_file()):
         raise InputError(f"{path} already exists; choose another name, or remove it first")
+
+
+def refuse_foreign(path: Path, header: str) -> None:
+    """Let only a table that the same command wrote be replaced."""
+    if path.is_file():
+        with contextlib.suppress(OSError), path.open(errors="replace") as file:
+            if file.readline(len(header) + 2).rstrip() == header:
+                return
+    refuse_existing(path)
+
+
+def refuse_unwritable(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"cannot write in {folder}: {error.strerror}; choose another") from None
+
+
+def unused_name(folder: Path, stem: str, suffix: str, *siblings: str) -> Path:
+    """A numbered name that is free with each of the suffixes."""
+    names = (folder / f"{stem}-{number:03d}{suffix}" for number in itertools.count())
+    return next(
+        path
+        for path in names
+        if not any(os.path.lexists(path.with_suffix(end)) for end in (suffix, *siblings))
+    )
+
+
+def file_stem(text: str) -> str:
+    """What is safe in a file's name, of text that anyone may have sent."""
+    return re.sub(r"[^\w-]+", "_", text)[:LONGEST_NAME].strip("_-")
 
 
 @contextlib.contextmanager

@@ -1,1 +1,1 @@
-"""Trains the pupil verifier on rendered eyes."""
+"""Makes the weights and thresholds that gazed ships."""

@@ -11,6 +11,8 @@ from firmware_config.rig import RigError
 from tracker import __version__
 from tracker.cli.bench import bench, demo
 from tracker.cli.cameras import adjust, cameras
+from tracker.cli.examinations import palsy, strabismus
+from tracker.cli.gaze import calibrate, events, report, subject
 from tracker.cli.patterns import patterns
 from tracker.cli.recording import export, keys, lsl, record
 from tracker.cli.rig import build, doctor, rig
@@ -33,6 +35,12 @@ class _Commands(click.Group):
     commands=[
         run,
         subscribe,
+        subject,
+        calibrate,
+        events,
+        report,
+        palsy,
+        strabismus,
         record,
         export,
         lsl,

@@ -1,17 +1,24 @@
 """Options and output that commands share."""
 
+import contextlib
 import json
 import math
+import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from firmware_config.rig import EYES, FASTEST_FPS, SLOWEST_FPS, Camera, Rig, rig_of_sources
 from firmware_config.rig_file import load_rig
+from firmware_config.screen import SIZES_MM, Screen
 from tracker.recording.layout import is_recording
 from tracker.stream.messages import DEFAULT_PORT, LOOPBACK
+
+if TYPE_CHECKING:
+    from tracker.procedures.session import Display, Session
+    from tracker.recording.tables import Recording
 
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -42,7 +49,33 @@ backend = click.option(
 eye = click.option(
     "--eye", type=click.IntRange(0, 1), help="0 is the subject's right eye, 1 the left."
 )
+calibration = click.option(
+    "--calibration", type=PATH, help="Work gaze out again with this saved calibration."
+)
 
+
+class _ScreenType(click.ParamType):
+    name = "WxH@D"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        sizes = re.fullmatch(r"(\d+\.?\d*)x(\d+\.?\d*)@(\d+\.?\d*)", value.lower())
+        if not sizes or not all(SIZES_MM[0] <= float(mm) <= SIZES_MM[1] for mm in sizes.groups()):
+            self.fail(
+                "give width, height and distance in millimetres, as in 530x300@600", param, ctx
+            )
+        return Screen(*map(float, sizes.groups()))
+
+
+screen = click.option(
+    "--screen",
+    type=_ScreenType(),
+    help="The screen's picture and distance in mm, if not the rig's.",
+)
+display = click.option(
+    "--display",
+    type=click.Choice(["page", "terminal"]),
+    help="Targets on a full-screen page, or cues on the terminal for a pen or the simulator.",
+)
 
 _RIG_OPTIONS = (
     click.option(
@@ -92,6 +125,22 @@ def remote(command: Callable[..., None]) -> Callable[..., None]:
     host = click.option("--host", default=LOOPBACK, help="The daemon's machine.")
     keys = click.option("--keys", type=PATH, help="The client's folder from `gazed keys`.")
     return port(host(keys(command)))
+
+
+def recording(path: Path, calibration: Path | None) -> "Recording":
+    from tracker.recording.tables import read_recording
+
+    if not calibration:
+        return read_recording(path)
+    from tracker.recording.calibrations import load, recalibrated
+
+    return recalibrated(read_recording(path), load(calibration))
+
+
+def opened_display(session: "Session", kind: str) -> "contextlib.AbstractContextManager[Display]":
+    from tracker.procedures.displays import Spoken, target_page
+
+    return target_page(session) if kind == "page" else contextlib.nullcontext(Spoken())
 
 
 def report_failure(path: Path, error: Exception, as_json: bool) -> None:

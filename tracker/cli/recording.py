@@ -16,13 +16,13 @@ from tracker.outputs import distinct_names
 
 @click.command()
 @click.option("--out", required=True, type=options.PATH, help="A new .mcap file.")
-@click.option("--subject", default="", help="An id for the person recorded.")
+@click.option("--subject", help="An id for the person, if `gazed subject` has given none.")
 @click.option("--video", is_flag=True, help="Also keep the eye video, which is biometric.")
 @click.option("--seconds", type=options.Number(0.01), help="Stop after this long.")
 @options.remote
 @options.as_json
 def record(
-    out: Path, subject: str, video: bool, seconds: float | None, as_json: bool, **where: Any
+    out: Path, subject: str | None, video: bool, seconds: float | None, as_json: bool, **where: Any
 ) -> None:
     """Record the stream until stopped."""
     from tracker.clock import SECOND, now_ns
@@ -51,8 +51,11 @@ def record(
 @click.argument("inputs", nargs=-1, required=True, type=options.PATH)
 @click.option("--format", "form", type=click.Choice(["csv", "bids"]), default="csv")
 @click.option("--out", required=True, type=options.PATH, help="A folder.")
+@options.calibration
 @options.as_json
-def export(inputs: tuple[Path, ...], form: str, out: Path, as_json: bool) -> None:
+def export(
+    inputs: tuple[Path, ...], form: str, out: Path, calibration: Path | None, as_json: bool
+) -> None:
     """Write recordings as Pupil's CSV files, or as a BIDS data set."""
     from tracker.recording.export import export as export_one
 
@@ -60,7 +63,7 @@ def export(inputs: tuple[Path, ...], form: str, out: Path, as_json: bool) -> Non
     for path, name in zip(inputs, distinct_names(list(inputs)), strict=True):
         folder = out / name if form == "csv" and len(inputs) > 1 else out
         try:
-            summary = export_one(path, form, folder, name)
+            summary = export_one(options.recording(path, calibration), form, folder, name)
         except InputError as error:
             succeeded = False
             options.report_failure(path, error, as_json)

@@ -10,12 +10,16 @@ import zmq
 from firmware_config.illuminator import Illuminator
 from firmware_config.rig import Rig
 from firmware_config.rig_file import rig_text
-from tracker import __version__
+from tracker import __version__, targets
+from tracker.daemon.calibration_link import CalibrationLink
 from tracker.daemon.eye import Eye
+from tracker.daemon.gaze import Gaze
 from tracker.daemon.health import Health
 from tracker.daemon.previews import ENCODERS, Previews
 from tracker.daemon.recorder_link import RecorderLink
 from tracker.daemon.requests import Requests
+from tracker.daemon.subject import Subject
+from tracker.sources.simulator import Stage
 from tracker.stream import messages
 from tracker.stream.backbone import Backbone
 from tracker.stream.messages import Message, notification
@@ -38,19 +42,28 @@ class Control:
         illuminator: Illuminator | None,
         rig: Rig,
         recordings: Path,
+        gaze: Gaze,
+        stage: Stage,
     ) -> None:
         self._backbone, self._previews, self._time = backbone, previews, time
         self._eyes, self._lost = eyes, dict.fromkeys((eye.id for eye in eyes), False)
-        self.health = Health(eyes, previews, time, illuminator, rig_text(rig))
-        self._recorder = RecorderLink(backbone.port, recordings, self.publish, self.health.status)
-        self._requests = Requests(eyes, self.health, self.publish, illuminator)
+        self._subject, self._stage = Subject(eyes, gaze, time, self.publish), stage
+        self.health = Health(eyes, previews, time, illuminator, rig_text(rig), self._subject)
+        self._recorder = RecorderLink(
+            backbone.port, recordings, self.publish, self.health.status, self._subject.calibration
+        )
+        self._calibrator = CalibrationLink(backbone.port, self.publish)
+        self._requests = Requests(eyes, self.health, self.publish, illuminator, self._subject)
         self._out = backbone.publisher()
         self._heard = backbone.subscriber(messages.NOTIFY)
+        self._heard.subscribe(targets.TOPIC)
         self._poller = zmq.Poller()
         self._poller.register(backbone.remote, zmq.POLLIN)
         self._poller.register(self._heard, zmq.POLLIN)
 
     def close(self) -> None:
+        self._subject.close()
+        self._calibrator.close()
         self._out.close()
         self._heard.close()
 
@@ -80,6 +93,9 @@ class Control:
         if self._heard in ready:
             self._react(self._heard.recv_multipart())
         self._recorder.look()
+        if not ready:  # so that a last word is heard before its speaker's exit is seen
+            self._calibrator.look()
+        self._subject.look()
 
     def _answer(self, frames: list[bytes]) -> None:
         # A REQ socket's return address ends in an empty frame. A bare DEALER's is one frame.
@@ -151,12 +167,12 @@ class Control:
         small = len(parts) > 1 and len(parts[1]) <= LARGEST_PAYLOAD_BYTES
         note = (messages.decode(parts[1]) if small else None) or {}
         self._recorder.hear(subject, note)
+        self._calibrator.hear(subject, bool(self._subject.gaze.screen))
         if subject == "frame_publishing.set_format":
             if isinstance(form := note.get("format"), str) and form in ENCODERS:
                 self._previews.format = form
             else:
                 log.warning("a client asked for frames as %r; use %s", form, list(ENCODERS))
             self.publish(notification("frame_publishing.started", format=self._previews.format))
-        elif subject == "calibration.should_start":
-            # Some clients wait for ever for an outcome.
-            self.publish(notification("calibration.failed", reason="gazed has no calibration"))
+        elif subject == targets.TOPIC:
+            self._stage.show(targets.target_of(note))

@@ -11,8 +11,9 @@ import zmq
 from firmware_config.rig import Camera
 from tracker.clock import now_ns
 from tracker.daemon.filming import Film
+from tracker.daemon.gaze import Gaze
 from tracker.daemon.previews import Previews
-from tracker.detection.pupil import NO_PUPIL
+from tracker.detection.pupil import NO_PUPIL, Pupil
 from tracker.detection.tracker import PupilTracker
 from tracker.errors import InputError
 from tracker.sources.frames import Frame, Source
@@ -20,6 +21,7 @@ from tracker.stream.messages import encode, pupil_message, pupil_topic
 from tracker.stream.pupil_time import PupilTime
 
 LATENCIES_KEPT = 20_000
+UNMODELLED_KEPT = 1000  # samples that wait for the modelling process
 
 
 class Counts(NamedTuple):
@@ -38,9 +40,10 @@ class Eye:
         self.pupil, self.film = NO_PUPIL, Film(self.id)
         self.counts = Counts()
         self.latencies_ns: collections.deque[int] = collections.deque(maxlen=LATENCIES_KEPT)
+        self.unmodelled = collections.deque[tuple[int, Pupil]](maxlen=UNMODELLED_KEPT)
 
     def run(
-        self, socket: zmq.Socket[bytes], time: PupilTime, previews: Previews, lit: bool
+        self, socket: zmq.Socket[bytes], time: PupilTime, previews: Previews, gaze: Gaze, lit: bool
     ) -> None:
         """Until the source ends or is closed. A rig that is `lit` by us also reports brightness."""
         topic, pack = pupil_topic(self.id).encode(), msgpack.Packer().pack
@@ -63,6 +66,8 @@ class Eye:
             payload = pack(message)
             socket.send(topic, zmq.SNDMORE)
             socket.send(payload)
+            gaze.publish(socket, message, pupil)
+            self.unmodelled.append((frame.capture_ns, pupil))
             self.counts = Counts(frame.frame_id + 1, seq + 1, valid + pupil.valid)
             self.latencies_ns.append(message["publish_ns"] - frame.capture_ns)
             for event in frame.events:

@@ -7,6 +7,7 @@ from tracker import __version__
 from tracker.clock import SECOND, now_ns, percentiles_ms
 from tracker.daemon.eye import Counts, Eye
 from tracker.daemon.previews import Previews
+from tracker.daemon.subject import Subject
 from tracker.stream.messages import STATUS, Message
 from tracker.stream.pupil_time import PupilTime
 
@@ -19,8 +20,9 @@ class Health:
         time: PupilTime,
         illuminator: Illuminator | None,
         rig: str,
+        subject: Subject,
     ) -> None:
-        self._illuminator, self._rig = illuminator, rig
+        self._illuminator, self._rig, self._subject = illuminator, rig, subject
         self._eyes, self._previews, self._time = eyes, previews, time
         self._started_ns = self._measured_ns = now_ns()
         self._before = {eye.id: Counts() for eye in eyes}
@@ -42,12 +44,14 @@ class Health:
             }
 
     def status(self) -> Message:
-        light = self._illuminator
+        light, screen = self._illuminator, self._subject.gaze.screen
         return {
             "topic": STATUS,
             "timestamp": self._time.now(),
             "version": __version__,
             "rig": self._rig,
+            "subject": self._subject.id,
+            "screen": screen and screen._asdict(),
             "pid": os.getpid(),
             "uptime_s": (now_ns() - self._started_ns) / SECOND,
             "preview_queued_bytes": self._previews.queued_bytes,
@@ -71,6 +75,7 @@ class Health:
             "fps_asked": eye.source.fps,
             "problem": eye.source.problem,
             **eye.source.details(),
+            **self._subject.status(eye.id),
             **self._rates[eye.id],
             "frames_in": counts.frames_in,
             "published": counts.published,

@@ -3,10 +3,10 @@
 import logging
 import os
 import subprocess
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from tracker.children import detached
 from tracker.clock import SECOND, now_ns
 from tracker.stream.messages import (
     RECORDER_READY,
@@ -28,9 +28,10 @@ class RecorderLink:
         folder: Path,
         publish: Callable[[Message], None],
         status: Callable[[], Message],
+        calibration: Callable[[], Message],
     ) -> None:
         self._arguments = [str(port), str(folder.absolute()), str(os.getpid())]
-        self._publish, self._status = publish, status
+        self._publish, self._status, self._calibration = publish, status, calibration
         self._process: subprocess.Popen[bytes] | None = None
         self._ready = self._wanted = False
         self._held: list[Message] = []  # orders for a recorder that is still starting
@@ -54,19 +55,12 @@ class RecorderLink:
             log.error("recording failed: %s", note.get("reason"))
             self._answer(f"Recording failed: {note.get('reason')}")
         while self._ready and self._held:
-            self._publish({**self._held.pop(0), "status": self._status()})
+            state = {"status": self._status(), "calibration": self._calibration()}
+            self._publish({**self._held.pop(0), **state})
 
     def _start(self, note: Message) -> None:
         if self._process is None:
-            # Apart from us in every way, so that it can finish its file whatever becomes of us.
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "tracker.recording.recorder", *self._arguments],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-            )
+            self._process = detached("tracker.recording.recorder", *self._arguments)
         order = notification(
             RECORDER_START,
             pid=os.getpid(),

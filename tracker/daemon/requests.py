@@ -6,8 +6,10 @@ from typing import Any
 
 from firmware_config.illuminator import Illuminator
 from firmware_config.rig import LIMITS, RigError
+from firmware_config.rig_file import screen_of
 from tracker.daemon.eye import Eye
 from tracker.daemon.health import Health
+from tracker.daemon.subject import Subject
 from tracker.detection.patterns import PatternSet
 from tracker.errors import InputError
 from tracker.stream.messages import Message, notification
@@ -51,11 +53,16 @@ class Requests:
         health: Health,
         publish: Callable[[Message], None],
         illuminator: Illuminator | None,
+        subject: Subject,
     ) -> None:
-        self._illuminator = illuminator
+        self._illuminator, self._subject = illuminator, subject
         self._eyes, self._publish = {eye.id: eye for eye in eyes}, publish
         self._handlers: dict[str, Callable[[Message], Any]] = {
             "status": lambda _: health.status(),
+            "subject.set": lambda fields: subject.become(_field(fields, "id", str)),
+            "screen.set": self._set_screen,
+            "calibration.get": lambda _: subject.calibration(),
+            "calibration.set": lambda fields: subject.calibrate(fields.get("calibration")),
             "camera.set": self._set_camera,
             "illuminator.set": self._set_illuminator,
             "patterns.get": self._get_patterns,
@@ -80,6 +87,10 @@ class Requests:
         if eye_id not in self._eyes:
             raise InputError(f"the daemon has no eye {eye_id}; choose from {list(self._eyes)}")
         return self._eyes[eye_id]
+
+    def _set_screen(self, fields: Message) -> None:
+        self._subject.gaze.screen = screen = screen_of(fields)
+        self._publish(notification("screen.changed", **screen._asdict()))
 
     def _set_camera(self, fields: Message) -> Message:
         changes = {n: _field(fields, n, float, int) for n in LIMITS if fields.get(n) is not None}

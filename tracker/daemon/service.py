@@ -12,22 +12,25 @@ from pathlib import Path
 import cv2
 import zmq
 
+from calibration import model
 from firmware_config.illuminator import Illuminator
 from firmware_config.rig import Rig
 from tracker.clock import MILLISECOND, SECOND, now_ns
 from tracker.daemon.control import Control
 from tracker.daemon.eye import Eye
+from tracker.daemon.gaze import Gaze
 from tracker.daemon.previews import Previews
 from tracker.detection.backends import choose_backend
 from tracker.detection.tracker import PupilTracker
 from tracker.detection.warmup import warm_up
 from tracker.opening import open_sources
+from tracker.sources.simulator import Stage
 from tracker.stream.access import Access
 from tracker.stream.backbone import Backbone
 from tracker.stream.messages import STOPPED, Message, notification
 from tracker.stream.pupil_time import PupilTime
 
-LOOK_AROUND_MS = 100  # for a signal, or a source that is lost or has ended
+LOOK_AROUND_MS = 50  # for a signal, a model, or a source that is lost or has ended
 GIL_SLICE_S = 0.0002
 DRAIN_S = 0.05  # for the proxy to pass on the last messages
 
@@ -48,7 +51,8 @@ def run(
     sys.setswitchinterval(GIL_SLICE_S)
     with Backbone(port, access) as backbone, contextlib.ExitStack() as stack:
         backends = {camera.eye: choose_backend(backend) for camera in rig.cameras}
-        sources = stack.enter_context(open_sources(rig, meanwhile=warm_up))
+        stage = Stage()
+        sources = stack.enter_context(open_sources(rig, _warm_up, stage))
         illuminator = None
         if rig.lighting:
             illuminator = stack.enter_context(contextlib.closing(Illuminator(rig.lighting)))
@@ -58,7 +62,10 @@ def run(
             for eye_id, source in sources.items()
         ]
         previews, pupil_time = Previews([eye.film for eye in eyes]), PupilTime()
-        control = Control(backbone, eyes, previews, pupil_time, illuminator, rig, recordings)
+        gaze = Gaze(list(sources), rig.screen, stack.enter_context(backbone.publisher()))
+        control = Control(
+            backbone, eyes, previews, pupil_time, illuminator, rig, recordings, gaze, stage
+        )
         stack.callback(control.close)
         sockets = [stack.enter_context(backbone.publisher()) for _ in eyes]
         preview_socket = stack.enter_context(backbone.publisher(zmq.XPUB))
@@ -68,7 +75,7 @@ def run(
             try:
                 encoder = threads.submit(previews.run, preview_socket)
                 loops = [
-                    threads.submit(eye.run, socket, pupil_time, previews, bool(illuminator))
+                    threads.submit(eye.run, socket, pupil_time, previews, gaze, bool(illuminator))
                     for eye, socket in zip(eyes, sockets, strict=True)
                 ]
                 on_ready(backbone.port, control.health.status())
@@ -82,6 +89,11 @@ def run(
         control.publish(notification(STOPPED))
         time.sleep(DRAIN_S)
     return status
+
+
+def _warm_up() -> None:
+    warm_up()
+    model.warm_up()
 
 
 def _catch_signals(stack: contextlib.ExitStack) -> list[int]:

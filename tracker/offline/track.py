@@ -15,7 +15,7 @@ from tracker.detection.pupil import NO_PUPIL, Pupil
 from tracker.detection.tracker import PupilTracker, detect_stills
 from tracker.errors import InputError
 from tracker.offline.overlay import CODECS, annotated, video_writer
-from tracker.outputs import refuse_existing, whole_or_not_at_all
+from tracker.outputs import refuse_existing, refuse_foreign, whole_or_not_at_all
 from tracker.sources.ahead import ReadAhead
 from tracker.sources.files import Footage, Picture
 from tracker.sources.views import apply_view
@@ -35,8 +35,7 @@ class Job:
     view: View = View()
 
     def __post_init__(self) -> None:
-        if not _is_our_table(self.table):
-            refuse_existing(self.table)
+        refuse_foreign(self.table, ",".join(COLUMNS))
         if self.overlay:
             refuse_existing(self.overlay)
             if self.overlay.suffix.lower() not in CODECS or self.overlay == self.table:
@@ -54,15 +53,6 @@ class Summary:
     valid: int = 0
     damaged: int = 0
     seconds: float = 0.0
-
-
-def _is_our_table(path: Path) -> bool:
-    """An earlier result can be made again, so it alone may be replaced."""
-    with contextlib.suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return file.readline(200).strip() == ",".join(COLUMNS).encode()
-    return False
 
 
 def _row(frame: int, time_s: float | None, pupil: Pupil) -> list[int | str]:

@@ -1,10 +1,9 @@
-"""BIDS eye tracking, from pupils alone."""
+"""BIDS eye tracking: calibrated gaze where there is any, and otherwise pupils."""
 
 import csv
 import gzip
 import io
 import json
-import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -15,10 +14,10 @@ import numpy as np
 
 from firmware_config.rig import EYES
 from tracker.arrays import Floats
-from tracker.clock import MILLISECOND, SECOND
+from tracker.clock import MILLISECOND
 from tracker.errors import InputError
 from tracker.recording.pupil_csv import as_text
-from tracker.recording.tables import Recording
+from tracker.recording.tables import Recording, number
 
 DESCRIPTION = {"Name": "gazed recordings", "BIDSVersion": "1.11.0", "DatasetType": "raw"}
 MOST_MISSING_ROWS = 10**7
@@ -29,6 +28,12 @@ COLUMNS = {
     "pupil_size": {"Description": "Pupil diameter: the ellipse's major axis", "Units": "pixel"},
     "confidence": {"Description": "The detector's confidence, from 0.6 to 1"},
     "capture_time": {"Description": "When the frame was really captured", "Units": "ms"},
+}
+GAZE_COLUMNS = {
+    "x_coordinate": {"Description": "Gaze, to the subject's right", "Units": "deg"},
+    "y_coordinate": {"Description": "Gaze, upwards", "Units": "deg"},
+    "pupil_x": COLUMNS["x_coordinate"],
+    "pupil_y": COLUMNS["y_coordinate"],
 }
 EVENT_SIDECAR = {
     "Columns": ["onset", "duration", "message"],
@@ -45,14 +50,18 @@ def label(text: str) -> str:
 
 def files(recording: Recording, name: str) -> dict[str, Write]:
     """Each file's path within the data set, and what writes it."""
-    subject, task = label(recording.about.get("subject", "")) or "unknown", label(name) or "eyes"
+    if len(recording.subjects) > 1:
+        raise InputError(
+            f"{recording.path} holds several subjects ({recording.subject}); export it as csv"
+        )
+    subject, task = label(recording.subject) or "unknown", label(name) or "eyes"
     eyes = [eye for eye in (0, 1) if (recording.pupils["eye"] == eye).sum() > 1]
     if not eyes:
         raise InputError(f"{recording.path} holds too few samples for BIDS; export it as csv")
     start_ns = int(recording.pupils["capture_ns"].min())
     planned: dict[str, Write] = {}
-    for number, eye in enumerate(eyes, 1):
-        stem = f"sub-{subject}/beh/sub-{subject}_task-{task}_recording-eye{number}_physio"
+    for place, eye in enumerate(eyes, 1):
+        stem = f"sub-{subject}/beh/sub-{subject}_task-{task}_recording-eye{place}_physio"
         planned |= _eye_files(recording, eye, start_ns, stem, task)
     return planned
 
@@ -65,30 +74,38 @@ def _eye_files(
     slots, period_ms = _grid(times_ms, samples["frame_id"])
     if not period_ms > 0 or slots[-1] > len(slots) + MOST_MISSING_ROWS:
         raise InputError(f"{recording.path} has too long a gap for BIDS; export it as csv")
-    table = np.full((slots[-1] + 1, len(COLUMNS)), np.nan)
+    gaze = recording.gaze[(recording.gaze["eye"] == eye) & recording.gaze["calibrated"]]
+    columns = COLUMNS | GAZE_COLUMNS if len(gaze) else COLUMNS
+    table = np.full((slots[-1] + 1, len(columns)), np.nan)
     table[:, 0] = times_ms[0] + period_ms * np.arange(len(table))
     confidence = np.where(samples["valid"], samples["confidence"], np.nan)
-    table[slots, 1:] = np.column_stack(
+    table[slots, 1 : len(COLUMNS)] = np.column_stack(
         [samples["x"], samples["y"], samples["major"], confidence, times_ms]
     )
+    if len(gaze):
+        table[:, -2:], table[:, 1:3] = table[:, 1:3], np.nan
+        _, ours, its = np.intersect1d(
+            samples["capture_ns"], gaze["capture_ns"], return_indices=True
+        )
+        table[slots[ours], 1], table[slots[ours], 2] = gaze["x_deg"][its], gaze["y_deg"][its]
     sidecar = {
         "TaskName": task,
         "SamplingFrequency": 1000 / period_ms,
         "StartTime": times_ms[0] / 1000,
-        "Columns": list(COLUMNS),
+        "Columns": list(columns),
         "PhysioType": "eyetrack",
         "RecordedEye": EYES[eye],
-        "SampleCoordinateSystem": "custom",
+        "SampleCoordinateSystem": "eye-in-head" if len(gaze) else "custom",
         "PupilFitMethod": "ellipse",
         "SoftwareVersions": f"gazed {recording.about.get('gazed_version')}",
-        **COLUMNS,
+        **columns,
     }
-    row = "\t".join(["%.3f"] * len(COLUMNS)) + "\n"
+    row = "\t".join(["%.3f"] * len(columns)) + "\n"
     lines = ((row % tuple(values.tolist())).replace("nan", "n/a") for values in table)
     planned = {f"{stem}.tsv.gz": _gzip(lines), f"{stem}.json": json_file(sidecar)}
     if recording.annotations:
         # Events are put on the grid too, so that each stays beside the sample that it came with.
-        onsets_ms = (_annotation_times_ns(recording) - start_ns) / MILLISECOND
+        onsets_ms = (recording.host_times_ns(recording.annotations) - start_ns) / MILLISECOND
         onsets_ms += np.interp(onsets_ms, times_ms, table[slots, 0] - times_ms)
         planned[f"{stem}events.tsv.gz"] = _gzip([_events(recording, onsets_ms)])
         planned[f"{stem}events.json"] = json_file(EVENT_SIDECAR | {"TaskName": task})
@@ -108,31 +125,13 @@ def _grid(times_ms: Floats, frame_ids: Floats) -> tuple[Floats, float]:
     return np.concatenate([[0], np.cumsum(steps)]).astype(np.int64), period_ms
 
 
-def _number(value: Any) -> float | None:
-    return value if type(value) in (int, float) and math.isfinite(value) else None
-
-
-def _annotation_times_ns(recording: Recording) -> Floats:
-    """On the daemon's host clock. `T` can move Pupil time between any two samples."""
-    pupils, times = recording.pupils, []
-    zeros_ns = pupils["capture_ns"] - pupils["timestamp"] * SECOND
-    for _, message, arrival_ns in recording.annotations:
-        # Arrival is on the recorder's clock, which on another machine is not the daemon's.
-        arrival_ns += recording.clock_offset_ns
-        near = np.searchsorted(pupils["capture_ns"], arrival_ns) + np.arange(-3, 3)
-        stamp = _number(message.get("timestamp"))
-        options = zeros_ns[near.clip(0, len(pupils) - 1)] + (stamp or 0) * SECOND
-        times.append(arrival_ns if stamp is None else options[abs(options - arrival_ns).argmin()])
-    return np.array(times)
-
-
 def _events(recording: Recording, onsets_ms: Floats) -> str:
     text = io.StringIO()
     table = csv.writer(text, "excel-tab", lineterminator="\n")
     for index in np.argsort(onsets_ms, kind="stable"):
         message = recording.annotations[index].message
         words = " ".join(str(message.get("label", "")).split())
-        duration = _number(message.get("duration"))
+        duration = number(message.get("duration"))
         table.writerow(
             [
                 f"{onsets_ms[index]:.3f}",

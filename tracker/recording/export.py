@@ -7,13 +7,13 @@ from pathlib import Path
 from tracker.errors import InputError
 from tracker.outputs import refuse_existing, whole_or_not_at_all
 from tracker.recording import bids, pupil_csv
-from tracker.recording.tables import read_recording
+from tracker.recording.tables import Recording
 from tracker.stream.messages import Message
 
 
-def export(path: Path, form: str, folder: Path, name: str) -> Message:
+def export(recording: Recording, form: str, folder: Path, name: str) -> Message:
     """Write into `folder`, and return a summary. `name` becomes the BIDS task."""
-    recording = read_recording(path)
+    path = recording.path
     if not len(recording.pupils) and not recording.annotations:
         raise InputError(f"{path} is empty or damaged: it holds no samples")
     planned: dict[str, bids.Write]

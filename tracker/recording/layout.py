@@ -1,18 +1,18 @@
 """What a recording holds. docs/recording.md describes the format."""
 
+from tracker.stream.messages import EVENT_TOPICS
+
 FORMAT_VERSION = 1
 LIBRARY = "gazed"
 ENCODING = "msgpack"
 SUFFIX = ".mcap"
 GAP = "recording.gap"
 
-# Everything but pictures.
+# Everything but pictures, and `surfaces.`, which only repeats the gaze.
 TOPICS = (
     "pupil.",
     "gaze.",
-    "blinks",
-    "fixations",
-    "surfaces.",
+    *EVENT_TOPICS.values(),
     "annotation",
     "target",
     "notify.",

@@ -11,12 +11,13 @@ from pathlib import Path
 
 import msgpack
 
-from tracker.errors import DaemonUnreachableError, GazedError
+from tracker.errors import DaemonUnreachableError, GazedError, InputError
 from tracker.recording.layout import TOPICS
 from tracker.recording.spool import Spool
 from tracker.recording.writer import create, create_numbered
 from tracker.stream.client import Client
 from tracker.stream.messages import (
+    CALIBRATION_CHANGED,
     NOTIFY,
     RECORDER_READY,
     RECORDER_START,
@@ -44,6 +45,13 @@ def _messages(client: Client, *prefixes: str) -> Iterator[tuple[str, bytes]]:
         yield (parts[0].decode(errors="replace"), parts[1]) if len(parts) > 1 else ("", b"")
 
 
+def _put_state(spool: Spool, status: object, calibration: object) -> None:
+    """What was announced before the recording began."""
+    note = notification(CALIBRATION_CHANGED, calibration=calibration)
+    spool.put(STATUS, msgpack.packb(status))
+    spool.put(note["topic"], msgpack.packb(note))
+
+
 def _film(connect: Connect, spool: Spool) -> None:
     """Video has its own connection, so that samples never queue behind it."""
 
@@ -59,7 +67,7 @@ def _film(connect: Connect, spool: Spool) -> None:
 
 
 def record(
-    connect: Connect, path: Path, subject: str, video: bool, stop: Callable[[], bool]
+    connect: Connect, path: Path, subject: str | None, video: bool, stop: Callable[[], bool]
 ) -> Message:
     """Record through any restarts of the daemon until `stop()`. Returns how it ended."""
 
@@ -68,10 +76,15 @@ def record(
             log.info("recording to %s; Ctrl-C stops", path)
 
     with connect() as client:
-        status = client.status()
-        spool = Spool(functools.partial(create, path), subject, announce)
+        status, calibration = client.status(), client.request("calibration.get")
+        if subject and status["subject"] not in ("", subject):
+            raise InputError(
+                f"the subject is {status['subject']}, not {subject}; see `gazed subject`"
+            )
+        status["subject"] = subject or status["subject"]
+        spool = Spool(functools.partial(create, path), announce)
         try:
-            spool.put(STATUS, msgpack.packb(status))
+            _put_state(spool, status, calibration)
             if video:
                 _film(connect, spool)
             client.timeout = float("inf")
@@ -131,9 +144,9 @@ def _start(
 ) -> Spool:
     about = {name: order.get(name) for name in ("session_name", "record_eye", "start_time_synced")}
     spool = Spool(
-        functools.partial(create_numbered, folder, str(about["session_name"])), "", tell, about
+        functools.partial(create_numbered, folder, str(about["session_name"])), tell, about
     )
-    spool.put(STATUS, msgpack.packb(order.get("status")))
+    _put_state(spool, order.get("status"), order.get("calibration"))
     if about["record_eye"]:
         _film(connect, spool)
     return spool

@@ -23,7 +23,6 @@ class Spool:
     """Writes one file. `announce` gets a notification when it starts, stops or fails."""
 
     create: Callable[[], BinaryIO]
-    subject: str
     announce: Callable[[Message], None]
     about: Message = field(default_factory=dict)  # more fields for the first notification
 
@@ -53,7 +52,7 @@ class Spool:
         try:
             file = self.create()
             where = file.name
-            writer = RecordingWriter(file, self.subject)
+            writer = RecordingWriter(file)
             self.announce(notification("recording.started", rec_path=where, **self.about))
             self._drain(writer)
             writer.finish()

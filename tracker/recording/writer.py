@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import time
 from pathlib import Path
 from typing import BinaryIO
@@ -13,13 +12,13 @@ from mcap.writer import IndexType, Writer
 from tracker import __version__
 from tracker.clock import MILLISECOND, now_ns
 from tracker.errors import InputError
+from tracker.outputs import file_stem, unused_name
 from tracker.recording import video
 from tracker.recording.layout import ENCODING, FORMAT_VERSION, GAP, LIBRARY, SUFFIX
-from tracker.stream.messages import VIDEO, decode
+from tracker.stream.messages import GAZE_EYES, VIDEO, decode
 
 SYNC_NS = 400 * MILLISECOND
 MOST_CHANNELS = 1000  # any client can make up topics; the rest share a channel
-LONGEST_NAME = 60
 
 
 def create(path: Path) -> BinaryIO:
@@ -32,17 +31,13 @@ def create(path: Path) -> BinaryIO:
 
 def create_numbered(folder: Path, name: str) -> BinaryIO:
     """A new file directly in `folder`, whatever `name` a client has sent."""
-    stem = re.sub(r"[^\w-]+", "_", name)[:LONGEST_NAME].strip("_-") or time.strftime("%Y-%m-%d")
-    number = 0
-    while os.path.lexists(path := folder / f"{stem}-{number:03d}{SUFFIX}"):
-        number += 1
-    return create(path)
+    return create(unused_name(folder, file_stem(name) or time.strftime("%Y-%m-%d"), SUFFIX))
 
 
 class RecordingWriter:
     """Any call raises OSError if the disk fails. What was synced before then stays readable."""
 
-    def __init__(self, file: BinaryIO, subject: str) -> None:
+    def __init__(self, file: BinaryIO) -> None:
         self._file, self.path = file, Path(file.name)
         self.messages = self.missed = 0
         self._writer = Writer(file, index_types=IndexType.CHUNK | IndexType.METADATA)
@@ -53,7 +48,6 @@ class RecordingWriter:
         about = {
             "format_version": FORMAT_VERSION,
             "gazed_version": __version__,
-            "subject": subject,
             "wall_offset_ns": self._wall_offset_ns,
         }
         self._writer.add_metadata(LIBRARY, {key: str(value) for key, value in about.items()})
@@ -68,6 +62,9 @@ class RecordingWriter:
             self._count_gap(topic, message.get("stream_id"), message.get("seq"), arrival_ns)
             if topic.startswith(VIDEO) and isinstance(message.get("data"), bytes):
                 payload = msgpack.packb(video.packed(message))
+            elif topic in GAZE_EYES and "stream_id" in message:
+                message.pop("base_data", None)  # whole copies of pupils that are stored anyway
+                payload = msgpack.packb(message)
         self._add(topic, payload, arrival_ns)
         self.messages += 1
 

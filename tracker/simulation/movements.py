@@ -21,7 +21,7 @@ def saccade_duration_s(amplitude_deg: float) -> float:
     return 0.021 + 0.0022 * amplitude_deg
 
 
-def _minimum_jerk(phase: float) -> float:
+def minimum_jerk(phase: float) -> float:
     phase = min(max(phase, 0.0), 1.0)
     return phase**3 * (10 - 15 * phase + 6 * phase**2)
 
@@ -45,7 +45,7 @@ def _gaze(rng: np.random.Generator, fps: float) -> Iterator[Floats]:
     start, began_s, frame = np.zeros(2), 0.0, 0
     for duration_s, end, is_saccade in _legs(rng):
         while (phase := (frame / fps - began_s) / duration_s) < 1:
-            yield start + (end - start) * (_minimum_jerk(phase) if is_saccade else phase)
+            yield start + (end - start) * (minimum_jerk(phase) if is_saccade else phase)
             frame += 1
         start, began_s = end, began_s + duration_s
 
@@ -55,20 +55,27 @@ def _closure(rng: np.random.Generator, fps: float) -> Iterator[float]:
     blink_s = rng.uniform(1, 2)
     for frame in itertools.count():
         since = frame / fps - blink_s
-        opening = _minimum_jerk((since - BLINK_CLOSING_S - BLINK_SHUT_S) / BLINK_OPENING_S)
-        yield _minimum_jerk(since / BLINK_CLOSING_S) - opening
+        opening = minimum_jerk((since - BLINK_CLOSING_S - BLINK_SHUT_S) / BLINK_OPENING_S)
+        yield minimum_jerk(since / BLINK_CLOSING_S) - opening
         if opening == 1:
             blink_s += rng.uniform(*BLINK_GAP_S)
 
 
-def poses(seed: int, fps: float) -> Iterator[Pose]:
-    """A pose for each frame, for ever. A seed gives the same behaviour at any rate."""
+def moments(seed: int, fps: float) -> Iterator[tuple[float, Floats, float]]:
+    """Each frame's time, gaze and lid closure. A seed gives the same behaviour at any rate."""
     gaze_rng, blink_rng = np.random.default_rng(seed).spawn(2)
+    times_s = (frame / fps for frame in itertools.count())
+    return zip(times_s, _gaze(gaze_rng, fps), _closure(blink_rng, fps), strict=True)
+
+
+def pose_at(time_s: float, x_deg: float, y_deg: float, closure: float) -> Pose:
     rest = Pose()
-    for frame, (x, y), closure in zip(
-        itertools.count(), _gaze(gaze_rng, fps), _closure(blink_rng, fps)
-    ):
-        time_s = frame / fps
-        pupil_mm = rest.pupil_mm + 0.5 * math.sin(0.6 * time_s) + 0.15 * math.sin(2.3 * time_s)
-        upper = rest.upper_lid_mm + 0.16 * y  # the upper lid follows the gaze
-        yield Pose(x, y, pupil_mm, upper + closure * (rest.lower_lid_mm - upper), rest.lower_lid_mm)
+    pupil_mm = rest.pupil_mm + 0.5 * math.sin(0.6 * time_s) + 0.15 * math.sin(2.3 * time_s)
+    upper = rest.upper_lid_mm + 0.16 * y_deg  # the upper lid follows the gaze
+    lower = rest.lower_lid_mm + 0.15 * min(y_deg + 10, 0)  # and the lower, when it is far down
+    return Pose(x_deg, y_deg, pupil_mm, upper + closure * (lower - upper), lower)
+
+
+def poses(seed: int, fps: float) -> Iterator[Pose]:
+    """A pose for each frame, for ever."""
+    return (pose_at(time_s, x, y, closure) for time_s, (x, y), closure in moments(seed, fps))

@@ -41,11 +41,16 @@ class PacedSource:
     problem = None
 
     def __init__(
-        self, name: str, images: Iterable[Bytes | None], fps: float, timeline: Timeline
+        self,
+        name: str,
+        images: Iterable[Bytes | None],
+        fps: float,
+        timeline: Timeline,
+        ahead: int = FRAMES_AHEAD,
     ) -> None:
         self.name, self._rate, self._timeline = name, fps, timeline
         self.fps: float | None = fps
-        self._images = ReadAhead(enumerate(images), FRAMES_AHEAD)
+        self._images = ReadAhead(enumerate(images), ahead)
         self._closed = False
         self._quiet_until_ns = 0
 

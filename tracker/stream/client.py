@@ -13,7 +13,7 @@ import zmq
 from tracker.clock import now_ns
 from tracker.errors import DaemonUnreachableError, GazedError, InputError
 from tracker.stream import messages
-from tracker.stream.messages import Message, PupilSample
+from tracker.stream.messages import GazeSample, Message, PupilSample
 
 BACKLOG = 100_000  # messages kept for a reader that pauses: 8 minutes of two eyes at 100 fps
 LATEST_BACKLOG = 4000
@@ -43,6 +43,8 @@ class Client:
         self._context = context = zmq.Context()
         context.linger = 0
         self._closer = weakref.finalize(self, context.destroy)
+        # At exit another thread may still be reading, and closing its socket would hang.
+        self._closer.atexit = False
         self._remote: zmq.Socket[bytes] | None = None
         if keys:
             from tracker.stream.access import CLIENT, read_keys
@@ -220,18 +222,33 @@ class Client:
         self, eye: int | None = None, *, latest: bool = False, silence_s: float = math.inf
     ) -> Iterator[PupilSample]:
         """Samples of one eye or of both: every one, or with `latest` only each eye's newest."""
-        topics = self.pupil_topics(eye)
-        expected: dict[int, tuple[int, int]] = {}
+        for counted in self._counted(self.pupil_topics(eye), latest, silence_s):
+            yield messages.pupil_sample(*counted)
+
+    def gaze(
+        self, eye: int | None = None, *, latest: bool = False, silence_s: float = math.inf
+    ) -> Iterator[GazeSample]:
+        """Gaze of one eye, of both combined (2), or all of those. It waits for a trusted model."""
+        for each in (0, 1) if eye == messages.BOTH_EYES else (eye,):
+            self.pupil_topics(each)
+        topics = list(messages.GAZE_EYES) if eye is None else [messages.gaze_topic(eye)]
+        for counted in self._counted(topics, latest, silence_s):
+            yield messages.gaze_sample(*counted)
+
+    def _counted(
+        self, topics: list[str], latest: bool, silence_s: float
+    ) -> Iterator[tuple[Message, int, int]]:
+        """The daemon's own samples, each with how many were missed before it, and its arrival."""
+        expected: dict[str, tuple[int, int]] = {}
         for message in self.messages(*topics, latest=latest, silence_s=silence_s):
             arrival_ns = now_ns()
-            if message.get("method") != messages.METHOD:
-                continue  # another program's detector
+            if "stream_id" not in message:
+                continue  # another program's
             seq, stream = message["seq"], message["stream_id"]
-            known_stream, next_seq = expected.get(message["id"], (stream, seq))
-            expected[message["id"]] = stream, seq + 1
+            known_stream, next_seq = expected.get(message["topic"], (stream, seq))
+            expected[message["topic"]] = stream, seq + 1
             # A restarted daemon counts from 0 again.
-            missed = seq - next_seq if stream == known_stream else seq
-            yield messages.pupil_sample(message, missed, arrival_ns)
+            yield message, seq - next_seq if stream == known_stream else seq, arrival_ns
 
 
 def _each(socket: zmq.Socket[bytes]) -> Iterator[list[bytes]]:

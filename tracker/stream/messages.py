@@ -20,6 +20,21 @@ STOPPED = "daemon.stopped"
 VIDEO = "video."
 RECORDER_READY, RECORDER_START, RECORDER_STOP = "recorder.ready", "recorder.start", "recorder.stop"
 METHOD = "2d gazed"  # Pupil's consumers look for "2d" in it
+METHOD_3D = "3d gazed"
+GAZE = "gaze.3d."
+BOTH_EYES = 2  # in place of an eye's id
+CALIBRATION_CHANGED = "calibration.changed"
+EVENT_TOPICS = {
+    "fixation": "fixations",
+    "saccade": "saccades",
+    "pso": "oscillations",
+    "pursuit": "pursuits",
+    "blink": "blinks",
+}
+
+
+def gaze_topic(eye: int) -> str:
+    return (f"{GAZE}0.", f"{GAZE}1.", f"{GAZE}01.")[eye]
 
 
 def pupil_topic(eye: int) -> str:
@@ -130,4 +145,48 @@ def pupil_sample(message: Message, missed: int, arrival_ns: int) -> PupilSample:
         detect_start_ns=message["detect_start_ns"],
         publish_ns=message["publish_ns"],
         arrival_ns=arrival_ns,
+    )
+
+
+class GazeSample(NamedTuple):
+    """Where one eye, or both, point. Degrees and the screen position are NaN where not known."""
+
+    eye: int  # 0 is the subject's right eye, 1 the left, and 2 both
+    valid: bool
+    x_deg: float  # to the subject's right
+    y_deg: float  # upwards
+    calibrated: bool
+    screen_x: float  # from 0 at the left to 1
+    screen_y: float  # from 0 at the bottom to 1
+    confidence: float
+    timestamp: float
+    seq: int
+    frame_id: int
+    missed: int
+    capture_ns: int
+    publish_ns: int
+    arrival_ns: int
+
+    @property
+    def latency_ms(self) -> float:
+        return (self.arrival_ns - self.capture_ns) / 1e6
+
+
+GAZE_EYES = {gaze_topic(eye): eye for eye in (0, 1, BOTH_EYES)}
+
+
+def gaze_sample(message: Message, missed: int, arrival_ns: int) -> GazeSample:
+    nowhere = math.nan, math.nan
+    x_deg, y_deg = (message["x_deg"], message["y_deg"]) if message["valid"] else nowhere
+    screen_x, screen_y = message["screen_pos"] or nowhere
+    same = "valid calibrated confidence timestamp seq frame_id capture_ns publish_ns"
+    return GazeSample(
+        eye=GAZE_EYES[message["topic"]],
+        x_deg=x_deg,
+        y_deg=y_deg,
+        screen_x=screen_x,
+        screen_y=screen_y,
+        missed=missed,
+        arrival_ns=arrival_ns,
+        **{name: message[name] for name in same.split()},
     )

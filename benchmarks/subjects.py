@@ -1,0 +1,78 @@
+"""Rendered people in front of cameras that the fit is not told about, tracked for real."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from calibration.sightings import Lens, Sightings, sightings_of
+from calibration.targets import Showing
+from tracker import PupilTracker
+from tracker.arrays import Bytes, Floats
+from tracker.simulation.anatomy import Camera, Pose
+from tracker.simulation.conditions import Condition
+from tracker.simulation.person import Person
+from tracker.simulation.render import EyeRenderer
+from tracker.simulation.subject import eye_renderer
+from tracker.targets import Target
+
+FPS = 100.0
+FIRST_SEED = 5000  # thresholds were set on lower ones
+
+
+class Acted(NamedTuple):
+    poses: list[tuple[Pose, Pose]]
+    shown: list[tuple[Target, Showing]]
+
+
+def act(seed: int, script: Iterable[Target | float], condition: Condition) -> Acted:
+    """A number in `script` is that many seconds of looking around."""
+    person, (poses, shown) = Person(seed, FPS, condition), Acted([], [])
+    for step in script:
+        target, start_s = step if isinstance(step, Target) else None, len(poses) / FPS
+        seconds = step.seconds if isinstance(step, Target) else step
+        poses += [person.step(target) for _ in range(round(seconds * FPS))]
+        if target:
+            shown.append((target, Showing(target.name, *target[:2], start_s, len(poses) / FPS)))
+    return Acted(poses, shown)
+
+
+def mounted(eye: int, seed: int, width: int = 640) -> EyeRenderer:
+    """A random person's eye on a roughly placed camera with one, two or four lights."""
+    rng = np.random.default_rng([seed, eye])
+    distance, view_mm = rng.uniform(28, 55), rng.uniform(26, 38)
+    corners = np.array([(-1, 0.5), (1, 0.5), (-0.6, -0.5), (0.6, -0.5)])[: rng.choice([1, 2, 2, 4])]
+    camera = Camera(
+        width,
+        width * 3 // 4,
+        float(np.degrees(2 * np.arctan(view_mm / 2 / distance))),
+        distance,
+        azimuth_deg=rng.uniform(-20, 20),
+        elevation_deg=rng.uniform(-25, 0),
+        roll_deg=rng.uniform(-4, 4),
+        aim_mm=(rng.normal(0, 1.5), rng.normal(0, 1), 10.0),
+        lights_mm=tuple(map(tuple, corners * distance * rng.uniform(0.2, 0.4))),
+    )
+    return eye_renderer(eye, seed, camera)
+
+
+def slipped(renderer: EyeRenderer, by_mm: Floats) -> EyeRenderer:
+    x, y, z = np.array(renderer.camera.aim_mm) + by_mm
+    return EyeRenderer(renderer.anatomy, renderer.look, replace(renderer.camera, aim_mm=(x, y, z)))
+
+
+def lens_of(renderer: EyeRenderer, told: float | None) -> Lens:
+    """With the field of view given as `told` times the truth, or not at all."""
+    camera = renderer.camera
+    return Lens(camera.width, camera.height, told and told * camera.field_deg)
+
+
+def film(renderer: EyeRenderer, poses: Iterable[Pose], first_frame: int = 0) -> Sightings:
+    return tracked(map(renderer.render, poses), FPS, first_frame)
+
+
+def tracked(frames: Iterable[Bytes], fps: float, first_frame: int = 0) -> Sightings:
+    pupils = list(map(PupilTracker().detect, frames))
+    times_s = (first_frame + np.arange(len(pupils))) / fps
+    return sightings_of(times_s, [p[1:7] for p in pupils], [p.glints for p in pupils])

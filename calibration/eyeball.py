@@ -1,0 +1,141 @@
+"""An average eye in front of a pinhole camera: from a pupil's ellipse to where the eye points.
+
+Camera coordinates are millimetres: x to the picture's right, y down it, z towards the eye.
+An ellipse is a row of x, y, major, minor, angle_deg.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from calibration.kernels import Floats, kernel
+
+# Navarro's schematic eye, with the cornea as one surface.
+CORNEA_RADIUS_MM, ASPHERICITY, REFRACTIVE_INDEX = 7.72, -0.26, 1.3374
+CHAMBER_MM = 3.6  # from the front of the cornea to the pupil
+APEX_MM = 13.5  # from the centre of rotation to the front of the cornea
+PUPIL_ARM_MM = APEX_MM - CHAMBER_MM
+
+OUTLINE_POINTS = 8
+MOST_STEPS, SETTLED_MM = 16, 1e-6
+# The columns of `poses`. PLUS and CROSS are the elongation that the pupil itself would have.
+AXIS, DIAMETER, PLUS, CROSS, COLUMNS = slice(0, 3), 3, 4, 5, 6
+
+Vector = tuple[float, float, float]
+
+
+class Eyeball(NamedTuple):
+    """Floats only, so that kernels can take it whole."""
+
+    x: float  # the centre of rotation
+    y: float
+    z: float
+    focal_px: float
+    middle_x: float  # of the picture
+    middle_y: float
+    plus: float = 0.0  # no pupil is quite round
+    cross: float = 0.0
+
+    @property
+    def centre(self) -> Floats:
+        return np.array(self[:3])
+
+    @property
+    def picture(self) -> tuple[int, int]:
+        return round(2 * self.middle_x + 1), round(2 * self.middle_y + 1)
+
+    def moved(self, by_mm: Floats) -> "Eyeball":
+        return Eyeball._make([*(self.centre + by_mm).tolist(), *self[3:]])
+
+
+@kernel
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def along(start: Vector, step: Vector, times: float) -> Vector:
+    return start[0] + times * step[0], start[1] + times * step[1], start[2] + times * step[2]
+
+
+@kernel
+def unit(vector: Vector) -> Vector:
+    return along((0.0, 0.0, 0.0), vector, 1 / math.sqrt(dot(vector, vector)))
+
+
+@kernel
+def ray_through(eye: Eyeball, x: float, y: float) -> Vector:
+    return unit((x - eye.middle_x, y - eye.middle_y, eye.focal_px))
+
+
+@kernel
+def meet_cornea(eye: Eyeball, axis: Vector, ray: Vector) -> tuple[Vector, Vector]:
+    """Where a ray from the lens meets the cornea, relative to its apex, and the normal there."""
+    lens = along((-eye.x, -eye.y, -eye.z), axis, -APEX_MM)
+    height, climb = dot(lens, axis), dot(ray, axis)
+    a = 1 + ASPHERICITY * climb * climb
+    b = dot(lens, ray) + (ASPHERICITY * height + CORNEA_RADIUS_MM) * climb
+    c = dot(lens, lens) + (ASPHERICITY * height + 2 * CORNEA_RADIUS_MM) * height
+    point = along(lens, ray, (-b - math.sqrt(max(b * b - a * c, 0.0))) / a)
+    return point, unit(along(point, axis, ASPHERICITY * dot(point, axis) + CORNEA_RADIUS_MM))
+
+
+@kernel
+def _on_pupil_plane(eye: Eyeball, axis: Vector, ray: Vector) -> Vector:
+    """Where a refracted ray lands, relative to the point where the axis crosses that plane."""
+    point, normal = meet_cornea(eye, axis, ray)
+    cosine = -dot(ray, normal)
+    bend = cosine - math.sqrt(REFRACTIVE_INDEX**2 - 1 + cosine * cosine)
+    inside, point = along(ray, normal, bend), along(point, axis, CHAMBER_MM)
+    return along(point, inside, -dot(point, axis) / min(dot(inside, axis), -0.05))
+
+
+@kernel
+def solve(eye: Eyeball, ellipse: Floats, pose: Floats) -> None:
+    """Turn the eye until the ellipse, traced back through the cornea, is centred on its axis.
+
+    `pose` is all NaN if no turn does that.
+    """
+    x, y, angle = ellipse[0], ellipse[1], math.radians(ellipse[4])
+    cos, sin, rays = math.cos(angle), math.sin(angle), np.empty((OUTLINE_POINTS, 3))
+    for index in range(OUTLINE_POINTS):
+        u = ellipse[2] / 2 * math.cos(2 * math.pi * index / OUTLINE_POINTS)
+        v = ellipse[3] / 2 * math.sin(2 * math.pi * index / OUTLINE_POINTS)
+        rays[index, 0], rays[index, 1], rays[index, 2] = ray_through(
+            eye, x + u * cos - v * sin, y + u * sin + v * cos
+        )
+    lens, ray = (-eye.x, -eye.y, -eye.z), ray_through(eye, x, y)
+    nearest = along(lens, ray, -dot(lens, ray))
+    seen_arm = PUPIL_ARM_MM + 0.6  # refraction lifts the pupil
+    axis = unit(along(nearest, ray, -math.sqrt(max(seen_arm**2 - dot(nearest, nearest), 1.0))))
+    for _ in range(MOST_STEPS):
+        across = unit(along((1.0, 0.0, 0.0), axis, -axis[0]))
+        down = unit(along(along((0.0, 1.0, 0.0), axis, -axis[1]), across, -across[1]))
+        middle, uu, uv, vv = (0.0, 0.0, 0.0), 0.0, 0.0, 0.0
+        for index in range(OUTLINE_POINTS):
+            point = _on_pupil_plane(eye, axis, (rays[index, 0], rays[index, 1], rays[index, 2]))
+            u, v = dot(point, across), dot(point, down)
+            middle = along(middle, point, 1 / OUTLINE_POINTS)
+            uu, uv, vv = uu + u * u, uv + u * v, vv + v * v
+        axis = unit(along(axis, middle, 1 / PUPIL_ARM_MM))
+        if dot(middle, middle) < SETTLED_MM**2:
+            break
+    settled = dot(middle, middle) < 1e-4 and dot(axis, ray) < -0.15
+    pose[0], pose[1], pose[2] = axis
+    pose[DIAMETER] = 2 * math.sqrt((uu + vv) / OUTLINE_POINTS)
+    pose[PLUS], pose[CROSS] = (uu - vv) / (uu + vv) - eye.plus, 2 * uv / (uu + vv) - eye.cross
+    for column in range(0 if settled else COLUMNS):
+        pose[column] = math.nan
+
+
+@kernel
+def _solve_each(eye: Eyeball, ellipses: Floats, out: Floats) -> None:
+    for index in range(len(ellipses)):
+        solve(eye, ellipses[index], out[index])
+
+
+def poses(eye: Eyeball, ellipses: Floats) -> Floats:
+    out = np.empty((len(ellipses), COLUMNS))
+    _solve_each(eye, np.ascontiguousarray(ellipses, float), out)
+    return out

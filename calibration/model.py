@@ -1,0 +1,61 @@
+"""All that turns one eye's ellipse into gaze. It never changes; a new one takes its place."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from calibration import eyeball as optics
+from calibration.eyeball import Eyeball
+from calibration.fitting import Fit
+from calibration.kernels import Floats
+from calibration.mapping import UNCORRECTED, degrees_of, to_degrees, upright_frame
+from calibration.sightings import Sightings
+from calibration.slippage import Lights, learn_lights
+
+
+class Look(NamedTuple):
+    x_deg: float
+    y_deg: float
+    axis: list[float]  # in camera coordinates
+    diameter_mm: float
+
+
+@dataclass(frozen=True)
+class EyeModel:
+    eyeball: Eyeball
+    misfit: float
+    doubt: float
+    lights: Lights | None
+    frame: Floats
+    correction: Floats = field(default_factory=UNCORRECTED.copy)
+    calibrated: bool = False
+
+    def look(self, ellipse: tuple[float, ...]) -> Look | None:
+        """None if the pupil is not on this eyeball."""
+        pose, degrees = np.empty(optics.COLUMNS), np.empty(2)
+        optics.solve(self.eyeball, np.array(ellipse), pose)
+        to_degrees(self.frame, self.correction, pose, degrees)
+        (x_deg, y_deg), (*axis, diameter, _, _) = degrees.tolist(), pose.tolist()
+        return Look(x_deg, y_deg, axis, diameter) if diameter > 0 else None
+
+    def degrees(self, ellipses: Floats) -> Floats:
+        axes = optics.poses(self.eyeball, ellipses)[:, optics.AXIS]
+        return degrees_of(axes, self.frame, self.correction)
+
+
+def uncalibrated(fit: Fit, fitted: Sightings, forward: Floats, roll_deg: float) -> EyeModel:
+    """`forward` is the axis to call straight ahead."""
+    lights = learn_lights(fit.eyeball, fitted)
+    return EyeModel(fit.eyeball, fit.misfit, fit.doubt, lights, upright_frame(forward, roll_deg))
+
+
+def warm_up() -> None:
+    """Compile, or load, what `look` needs."""
+    EyeModel(Eyeball(0.0, 0.0, 50.0, 500.0, 0.0, 0.0), 1.0, 1.0, None, np.eye(3)).look(
+        (0.0, 0.0, 40.0, 40.0, 0.0)
+    )
+
+
+def typical_axis(eye: Eyeball, ellipses: Floats) -> Floats:
+    return np.nanmedian(optics.poses(eye, ellipses)[:, optics.AXIS], axis=0)

@@ -1,0 +1,141 @@
+"""Calibrating and validating one eye on targets that it was shown."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from calibration import mapping
+from calibration.eyeball import AXIS, poses
+from calibration.fitting import fit_eyeball
+from calibration.kernels import Floats
+from calibration.model import EyeModel, typical_axis, uncalibrated
+from calibration.sightings import Lens, Sightings
+
+REACTION_S = 0.45  # before this, the eye is still on its way
+STEADY_DEG, LEAST_STEADY_S = 0.8, 0.2
+WORST_TARGET_DEG, WORST_VALIDATION_DEG = 1.5, 1.5
+LEAST_TARGETS, LEAST_GOOD_SHARE = 5, 0.65
+GAINS = (0.6, 1.6)  # the model's scale is never further out than this
+
+
+class Showing(NamedTuple):
+    name: str
+    x_deg: float
+    y_deg: float
+    start_s: float
+    end_s: float
+
+
+class Outcome(NamedTuple):
+    model: EyeModel | None
+    reason: str | None  # why there is no model
+    bad: dict[str, str]  # each target that was left out, and why
+
+
+class Check(NamedTuple):
+    """One eye on one validation target. NaN if it was never seen there."""
+
+    showing: Showing
+    x_deg: float
+    y_deg: float
+    error_deg: float
+    rms_deg: float  # from one sample to the next
+    data_loss: float
+
+
+def settled(times_s: Floats, showing: Showing) -> Floats:
+    return np.arange(*np.searchsorted(times_s, [showing.start_s + REACTION_S, showing.end_s]))
+
+
+def fixation(times_s: Floats, degrees: Floats, showing: Showing) -> Floats:
+    """The samples of the place where the eye dwelt longest. Blinks and glances fall outside it."""
+    rows = settled(times_s, showing)
+    found = rows[np.isfinite(degrees[rows, 0])]
+    if len(found) < 3:
+        return found[:0]
+    places = degrees[found[:: -(-len(found) // 50)]]
+    near = np.linalg.norm(degrees[found] - places[:, None], axis=2) < STEADY_DEG
+    dwell = found[near[near.sum(axis=1).argmax()]]
+    held_s = len(dwell) * np.median(np.diff(times_s[rows]))
+    return dwell if held_s >= LEAST_STEADY_S and len(dwell) > len(found) / 2 else found[:0]
+
+
+def calibrate(seen: Sightings, showings: list[Showing], lens: Lens) -> Outcome:
+    """Of targets with one name, only the last counts, so a bad one can be shown again alone."""
+    fitted = seen.clear().spread_out()
+    if not (fit := fit_eyeball(fitted, lens)):
+        return Outcome(None, "the pupil was seldom seen, or did not move; check the picture", {})
+    rough = uncalibrated(fit, fitted, typical_axis(fit.eyeball, fitted.ellipses), 0.0)
+    axes, degrees = poses(fit.eyeball, seen.ellipses)[:, AXIS], rough.degrees(seen.ellipses)
+    latest = {showing.name: showing for showing in showings}
+    held, bad = {}, {}
+    for name, showing in latest.items():
+        if len(rows := fixation(seen.times_s, degrees, showing)):
+            axis = np.median(axes[rows], axis=0)
+            held[name] = np.array([*axis / np.linalg.norm(axis), showing.x_deg, showing.y_deg])
+        else:
+            lost = np.isnan(degrees[settled(seen.times_s, showing), 0])
+            bad[name] = "the eye was not steady" if 2 * (~lost).sum() > len(lost) else "no pupil"
+    least = max(LEAST_TARGETS, math.ceil(LEAST_GOOD_SHARE * len(latest)))
+    while len(held) >= LEAST_TARGETS and (stray := _stray(held)):
+        bad[stray] = "the eye looked elsewhere"
+        del held[stray]
+    if len(held) < least:
+        return Outcome(None, f"only {len(held)} targets were held, and {least} are needed", bad)
+    axes, targets = np.hsplit(np.array(list(held.values())), [3])
+    frame = mapping.frame_from_targets(axes, targets)
+    degrees = mapping.degrees_of(axes, frame)
+    gains = np.linalg.svd(_affine(targets, degrees)[1:], compute_uv=False)
+    if not GAINS[0] < gains.min() <= gains.max() < GAINS[1]:
+        return Outcome(None, "the eye did not follow the targets; check the screen's size", bad)
+    correction = mapping.fit_correction(degrees, targets)
+    return Outcome(replace(rough, frame=frame, correction=correction, calibrated=True), None, bad)
+
+
+def _affine(points: Floats, onto: Floats) -> Floats:
+    return np.linalg.lstsq(mapping.quadratic_terms(points)[:, :3], onto, rcond=None)[0]
+
+
+def _stray(held: dict[str, Floats]) -> str | None:
+    """The target without which the others agree best, if they do not agree with it."""
+    table = np.array(list(held.values()))
+
+    def misses(kept: Floats) -> Floats:
+        axes, targets = table[:, :3], table[:, 3:]
+        degrees = mapping.degrees_of(axes, mapping.frame_from_targets(axes[kept], targets[kept]))
+        expected = mapping.quadratic_terms(targets)[:, :3] @ _affine(targets[kept], degrees[kept])
+        return np.hypot(*(expected - degrees).T)
+
+    others = ~np.eye(len(table), dtype=bool)
+    worst = int(np.argmin([(misses(kept)[kept] ** 2).sum() for kept in others]))
+    without = misses(others[worst])
+    usual = np.median(without[others[worst]])
+    # A rough model bends the whole grid a little, which the correction will straighten.
+    limit = np.clip(4 * usual, WORST_TARGET_DEG, 2 * WORST_TARGET_DEG)
+    return list(held)[worst] if without[worst] > limit else None
+
+
+def check(times_s: Floats, degrees: Floats, showing: Showing) -> Check:
+    window = degrees[settled(times_s, showing)]
+    loss = float(np.isnan(window[:, 0]).mean()) if len(window) else 1.0
+    rows = fixation(times_s, degrees, showing)
+    if not (pairs := np.diff(rows) == 1).any():
+        return Check(showing, math.nan, math.nan, math.nan, math.nan, loss)
+    middle = degrees[rows].mean(axis=0, keepdims=True)
+    error = mapping.separation_deg(middle, np.array([[showing.x_deg, showing.y_deg]]))[0]
+    steps = mapping.separation_deg(degrees[rows[:-1]], degrees[rows[1:]])[pairs]
+    x_deg, y_deg = middle[0].tolist()
+    return Check(showing, x_deg, y_deg, float(error), math.sqrt((steps**2).mean()), loss)
+
+
+def quality(checks: list[Check]) -> dict[str, float | None]:
+    """Means over the targets. Accuracy and precision are None unless most of them were held."""
+    held = [each for each in checks if math.isfinite(each.error_deg)]
+    enough = len(held) > len(checks) / 2
+    return {
+        "accuracy_deg": float(np.mean([each.error_deg for each in held])) if enough else None,
+        "precision_deg": float(np.mean([each.rms_deg for each in held])) if enough else None,
+        "data_loss": float(np.mean([each.data_loss for each in checks])) if checks else None,
+    }

@@ -1,0 +1,1 @@
+"""From traces to events, findings and reports."""

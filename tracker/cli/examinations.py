@@ -1,0 +1,141 @@
+"""gazed palsy and gazed strabismus"""
+
+import functools
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from firmware_config.screen import Screen
+from tracker.cli import options
+from tracker.errors import InputError
+from tracker.stream.messages import Message
+
+if TYPE_CHECKING:
+    from tracker.analysis.eye_traces import EyeTraces
+
+_SHARED = (
+    click.argument("inputs", nargs=-1, type=options.PATH),
+    click.option("--out", type=options.PATH, help="A folder for the HTML and JSON reports."),
+    click.option("--from", "from_s", type=options.Number(), help="Analyse from this second on."),
+    click.option("--to", "to_s", type=options.Number(), help="Analyse up to this second."),
+    click.option("--sides-checked", is_flag=True, help="Trust a recording's left, right and up."),
+    options.screen,
+    options.display,
+    options.port,
+    options.as_json,
+)
+
+
+def _shared(command: Callable[..., None]) -> Callable[..., None]:
+    return functools.reduce(lambda wrapped, option: option(wrapped), reversed(_SHARED), command)
+
+
+@dataclass
+class Job:
+    kind: str
+    inputs: tuple[Path, ...] = ()
+    out: Path | None = None
+    from_s: float | None = None
+    to_s: float | None = None
+    sides_checked: bool = False
+    screen: Screen | None = None
+    display: str | None = None
+    port: int = 0
+    as_json: bool = False
+    repeats: int = 5
+
+    def live(self) -> None:
+        from tracker.outputs import refuse_unwritable
+        from tracker.procedures import examining
+        from tracker.procedures.session import Session
+        from tracker.stream.client import Client
+
+        refuse_unwritable(folder := self.out or Path())  # before the subject's time is spent
+        with Session(functools.partial(Client, self.port), self.screen) as session:
+            display = self.display or ("page" if session.screen else "terminal")
+            if not session.screen:
+                click.echo("No screen is known. Hold a pen at arm's length, as cued.", err=True)
+            with options.opened_display(session, display) as shown:
+                traces = examining.examine(self.kind, session, shown, self.repeats)
+        traces = traces.between(self.from_s, self.to_s)
+        self.tell(
+            examining.EXAMINATIONS[self.kind].analyse(traces), [traces], folder, traces.subject
+        )
+
+    def read(self, path: Path) -> "EyeTraces":
+        from tracker.procedures import examining
+
+        return examining.read(self.kind, path, self.sides_checked).between(self.from_s, self.to_s)
+
+    def files(self) -> None:
+        from tracker.procedures import examining
+
+        succeeded = True
+        for path in self.inputs:
+            try:
+                traces = self.read(path)
+                self.tell(
+                    examining.EXAMINATIONS[self.kind].analyse(traces), [traces], self.out, path.stem
+                )
+            except InputError as error:
+                succeeded = False
+                options.report_failure(path, error, self.as_json)
+        sys.exit(0 if succeeded else 1)
+
+    def tell(
+        self, result: Message, traces: list["EyeTraces"], folder: Path | None, name: str
+    ) -> None:
+        from tracker.procedures import examining
+
+        if folder:
+            page = examining.page_of(self.kind, result, traces)
+            result = examining.save(self.kind, result, page, folder, name)
+        if self.as_json:
+            return options.print_json(result)
+        words = examining.EXAMINATIONS[self.kind].words[result["finding"]]
+        lines = [
+            f"{result['input']}: {result['finding']}. {words}",
+            f"Because {result['reason']}.",
+            *result["notes"],
+        ]
+        if result.get("horizontal_pd") is not None:
+            lines.append(
+                "{horizontal_pd:+.1f} PD inwards, {vertical_pd:+.1f} PD vertical.".format(**result)
+            )
+        if (latent := result.get("latent")) and latent["finding"] != "none":
+            lines.append(f"Under cover it shows a latent deviation: {latent['finding']}.")
+        lines += [f"Report: {result['report']}"] if folder else []
+        return click.echo("\n  ".join([*lines, "A research measure, not a diagnosis."]))
+
+
+@click.command()
+@_shared
+@click.option("--combine", is_flag=True, help="Join two one-eye inputs into one report.")
+@click.option("--repeats", type=click.IntRange(1, 20), default=5, help="Movements each way, live.")
+def palsy(combine: bool, **given: Any) -> None:
+    """Look for a sixth nerve palsy: live, or in recordings and CSV traces.
+
+    A research measure, not a diagnosis.
+    """
+    job = Job("palsy", **given)
+    if combine:
+        from tracker.procedures import examining
+
+        traces = list(map(job.read, job.inputs))
+        return job.tell(examining.combine(traces), traces, job.out, traces[0].subject)
+    return job.files() if job.inputs else job.live()
+
+
+@click.command()
+@_shared
+def strabismus(**given: Any) -> None:
+    """Measure the eyes' alignment: live with a cover test, or in recordings and CSV traces.
+
+    A research measure, not a diagnosis.
+    """
+    job = Job("strabismus", **given)
+    return job.files() if job.inputs else job.live()

@@ -1,0 +1,95 @@
+"""The child process that fits the eye models, follows slips and finds events."""
+
+import contextlib
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from calibration.model import EyeModel
+from calibration.modeller import Modeller
+from calibration.sightings import NOTHING, Lens, Sightings, sightings_of
+from tracker.arrays import Floats
+from tracker.children import yield_priority
+from tracker.clock import SECOND
+from tracker.detection.pupil import Pupil
+
+KEPT_S = 1.0
+
+
+class EyeBatch(NamedTuple):
+    lens: Lens
+    roll_deg: float
+    samples: list[tuple[int, Pupil]]  # with their capture times
+    restart: bool  # forget all, and begin from `given`
+    given: EyeModel | None
+
+
+class EyeState(NamedTuple):
+    changed: bool
+    model: EyeModel | None  # if it has changed
+    problem: str | None
+    slip_mm: float
+
+
+Reply = tuple[dict[int, EyeState], list[dict[str, Any]]]
+
+
+class Modelling:
+    def __init__(self) -> None:
+        from tracker.analysis.live_events import LiveEvents
+
+        self._modellers: dict[int, Modeller] = {}
+        self._recent: dict[int, Sightings] = {}
+        self._events, self._until_s = LiveEvents(), -np.inf
+
+    def work(self, batch: dict[int, EyeBatch]) -> Reply:
+        states = {}
+        for eye, part in batch.items():
+            if part.restart:
+                self._modellers[eye] = Modeller(part.lens, part.roll_deg, part.given)
+            times_s = np.array([capture_ns / SECOND for capture_ns, _ in part.samples])
+            pupils = [pupil for _, pupil in part.samples]
+            seen = sightings_of(times_s, [p[1:7] for p in pupils], [p.glints for p in pupils])
+            modeller, recent = self._modellers[eye], self._recent.get(eye, NOTHING).joined(seen)
+            self._recent[eye] = recent.take(recent.times_s > self._until_s - KEPT_S)
+            before = modeller.model
+            modeller.add(seen)
+            changed = modeller.model is not before
+            model = modeller.model if changed else None
+            states[eye] = EyeState(changed, model, modeller.problem, modeller.slip_mm)
+        return states, self._new_events()
+
+    def _new_events(self) -> list[dict[str, Any]]:
+        """With no model there are no degrees, so only blinks are told."""
+        from tracker.analysis.both_eyes import merged, resampled
+
+        running = {e: s for e, s in self._recent.items() if (s.times_s > self._until_s).any()}
+        if not running:
+            return []
+        models = {e: m.model for e in running if (m := self._modellers[e]).model and not m.problem}
+        models = {e: m for e, m in models.items() if m.calibrated} or models
+        tables: list[Floats] = []
+        end_s = min(seen.times_s[-1] for seen in running.values())
+        for eye in models or running:
+            seen = running[eye]
+            if not tables:
+                times_s = seen.times_s[(seen.times_s > self._until_s) & (seen.times_s <= end_s)]
+            degrees = models[eye].degrees(seen.ellipses) if models else 0 * seen.ellipses[:, :2]
+            tables.append(
+                resampled(seen.times_s, np.column_stack([degrees, seen.lidded()]), times_s)
+            )
+        self._until_s = end_s
+        degrees = merged(tables[0][:, :2], tables[-1][:, :2])
+        found = self._events.add(times_s, degrees, np.fmax(tables[0][:, 2], tables[-1][:, 2]))
+        calibrated = any(model.calibrated for model in models.values())
+        return [{**e, "calibrated": calibrated} for e in found if models or e["label"] == "blink"]
+
+
+def serve(pipe: Connection) -> None:
+    yield_priority(10)
+    modelling = Modelling()
+    with contextlib.suppress(EOFError, OSError):
+        pipe.send(({}, []))
+        while True:
+            pipe.send(modelling.work(pipe.recv()))

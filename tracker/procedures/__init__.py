@@ -1,0 +1,1 @@
+"""Guided procedures: what to show, and what to make of the response. They draw nothing."""
