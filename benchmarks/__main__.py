@@ -4,7 +4,18 @@ from pathlib import Path
 
 import click
 
-from benchmarks import ablation, accuracy, geometry, recording, speed, stream
+from benchmarks import (
+    ablation,
+    accuracy,
+    events,
+    examinations,
+    gaze,
+    geometry,
+    palsy,
+    recording,
+    speed,
+    stream,
+)
 from benchmarks.peers import Setup, peer_python
 
 SECTIONS = {
@@ -16,6 +27,12 @@ SECTIONS = {
     "unlabelled": accuracy.unlabelled,
     "ablation": ablation.ablation,
     "endurance": ablation.endurance,
+    "gaze": gaze.gaze,
+    "real-models": gaze.real_models,
+    "events": events.events,
+    "palsy": palsy.palsy,
+    "rendered-palsy": examinations.rendered_palsy,
+    "rendered-strabismus": examinations.rendered_strabismus,
     "stream": stream.stream,
     "recording": recording.recording,
 }

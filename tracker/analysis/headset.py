@@ -82,9 +82,7 @@ def from_cameras(
     swaps = {camera != eye for camera, eye in known.items()}
     swapped, notes = swaps == {True}, []
     if swapped:
-        notes.append(
-            "The cameras are swapped. That is allowed for here, but correct the rig."
-        )
+        notes.append("The cameras are swapped. That is allowed for here, but correct the rig.")
     if posed := [each for each in shown if each.target.purpose != IDENTIFY]:
         start_s, end_s = posed[0].start_s, min(posed[-1].end_s, posed[-1].start_s + 60)
         cameras = {

@@ -20,7 +20,9 @@ LEAST_SEEN, NOISIEST_DEG, LEAST_SPAN_DEG = 0.5, 1.5, 5.0
 # clear, and what must be ruled out before they are called healthy.
 LAG_S, SURE_LAG_S, MISSED_LAG_S = 0.011, 0.005, 0.028
 YOKING_S = 0.003  # by which healthy eyes differ from one saccade to the next
-STAYED_S = 0.15  # the lag given to an eye that did not move at all
+LONGEST_LAG_S = 0.06  # an eye that is later still, or does not move at all, counts as this late
+ONE_SIDED = 2.5  # times the lag in the other direction
+LEAST_PLACES = 5
 # Logarithms of the ratio between the two sides' range ratios, likewise.
 SHORT, SURE_SHORT, MISSED_SHORT = 0.26, 0.15, 0.3
 # The same for one eye alone: abduction against its own adduction.
@@ -49,13 +51,16 @@ def _outwards(shifts: Shifts, way: int, midline_deg: float) -> Shifts:
     going = shifts.take(way * shifts.leading_deg > 0)
     middle = (going.start_deg + going.size_deg / 2).mean(axis=1)
     beyond = way * (middle - midline_deg) > 0
-    return going.take(beyond) if beyond.sum() >= 3 else going
+    exact = np.nan_to_num(going.arrival_error_s).max(axis=1) < SURE_LAG_S
+    return going.take(beyond) if (beyond & exact).sum() >= 3 else going
 
 
 def _lag(shifts: Shifts, abducting: int) -> Estimate | None:
     out, back = shifts.arrival_s[:, abducting], shifts.arrival_s[:, 1 - abducting]
-    lags = np.where(np.isnan(out), STAYED_S, np.where(np.isnan(back), -STAYED_S, out - back))
-    errors = np.hypot(*np.nan_to_num(shifts.arrival_error_s, nan=STAYED_S / 10).T)
+    lags = (np.nan_to_num(out, nan=np.inf) - np.nan_to_num(back, nan=np.inf)).clip(
+        -LONGEST_LAG_S, LONGEST_LAG_S
+    )
+    errors = np.hypot(*np.nan_to_num(shifts.arrival_error_s, nan=LONGEST_LAG_S / 5).T)
     return pooled(lags, np.hypot(errors, YOKING_S))
 
 
@@ -79,33 +84,58 @@ def _deficit(eyes: list[int], what: str) -> Verdict:
     return Verdict(BOTH if len(eyes) == 2 else EYES[eyes[0]], what)
 
 
-def _judge_pair(lags: list[Estimate | None], sides: list[Side | None]) -> Verdict:
+def _by_lag(lags: list[Estimate | None]) -> Verdict | None:
     late = [_beyond(lag, LAG_S, SURE_LAG_S) for lag in lags]
-    weak = [eye for eye in (0, 1) if late[eye] > 0]
-    # Under a weak muscle's slow start, its eye is also late when it comes back.
-    values = [abs(lag.value) if lag else 0.0 for lag in lags]
-    if sorted(late) == [-1, 1] and max(values) > 2.5 * min(values):
-        late[int(np.argmin(values))], weak = 0, [eye for eye in weak if values[eye] == max(values)]
-    if weak and -1 in late:
-        return Verdict(OTHER, f"the {EYES[weak[0]]} eye is late, or still, in both directions")
-    if weak:
+    sizes = [abs(lag.value) if lag else 0.0 for lag in lags]
+    if sorted(late) == [-1, 1]:
+        if max(sizes) < ONE_SIDED * min(sizes):
+            return Verdict(OTHER, f"the {EYES[late.index(1)]} eye is late in both directions")
+        late[int(np.argmin(sizes))] = 0
+    if weak := [eye for eye in (0, 1) if late[eye] > 0]:
         return _deficit(weak, "abduction lags behind the other eye's adduction")
-    if slow := [EYES[1 - way] for way in (0, 1) if late[way] < 0]:
+    if slow := [EYES[1 - eye] for eye in (0, 1) if late[eye] < 0]:
         return Verdict(OTHER, f"adduction is slow in the {' and the '.join(slow)} eye")
-    right, left = sides
-    kink = None
-    if right and left:
-        # A gain multiplies one side's ratio and divides the other's, so the product is free of it.
-        kink = right.range_ratio.minus(left.range_ratio._replace(value=-left.range_ratio.value))
-        ratios = right.range_ratio.value, left.range_ratio.value
-        if (bent := _beyond(kink, SHORT, SURE_SHORT)) > 0:
-            return Verdict(OTHER, "adduction falls short")
-        if bent:
-            short = [eye for eye in (0, 1) if ratios[eye] < kink.value / 3]
-            return _deficit(short, "abduction falls short of the other eye's adduction")
-        if max(ratios) > -math.log(movements.STAYS_PUT):
-            return Verdict(OTHER, f"the {EYES[np.argmin(ratios)]} eye is still in both directions")
-    if all(_within(lag, MISSED_LAG_S) for lag in lags) or _within(kink, MISSED_SHORT):
+    return None
+
+
+def _by_range(
+    ratios: list[Estimate], bend: Estimate, lags: list[Estimate | None]
+) -> Verdict | None:
+    """`bend` is the sum of both sides' ratios, in which an unequal gain cancels."""
+    values = [ratio.value for ratio in ratios]
+    if max(values) > -math.log(movements.STAYS_PUT) and min(values) < math.log(movements.STAYS_PUT):
+        return Verdict(OTHER, f"the {EYES[np.argmin(values)]} eye is still in both directions")
+    short = [eye for eye in (0, 1) if values[eye] < bend.value / 3]
+    right, left = lags
+    # The same eye being late, whichever way it goes, bears out a shortfall too small to stand alone.
+    lateness = right.minus(left) if right and left else None
+    late_eye = {1: [0], -1: [1], 0: None}[
+        _beyond(lateness and lateness._replace(error=lateness.error / 2), LAG_S, 0)
+    ]
+    if _beyond(bend, SHORT, SURE_SHORT) > 0:
+        return Verdict(OTHER, "adduction falls short")
+    if _beyond(bend, SHORT, SURE_SHORT) or (
+        short == late_eye and _beyond(bend, SURE_SHORT, SURE_SHORT / 2) < 0
+    ):
+        return _deficit(short, "abduction falls short of the other eye's adduction")
+    return None
+
+
+def _judge_pair(lags: list[Estimate | None], sides: list[Side | None]) -> Verdict:
+    ratios = [side.range_ratio for side in sides if side and side.range_ratio.size >= LEAST_PLACES]
+    timed, ranged, bend = _by_lag(lags), None, None
+    if len(ratios) == 2:
+        bend = ratios[0].minus(ratios[1]._replace(value=-ratios[1].value))
+        ranged = _by_range(ratios, bend, lags)
+    # Timing names the eye whatever the gains are, so it comes first.
+    if timed and (timed.finding != OTHER or not ranged):
+        return timed
+    if ranged:
+        return ranged
+    hints = any(lag and abs(lag.value) > LAG_S and _beyond(lag, 0, 0) for lag in lags)
+    if all(_within(lag, MISSED_LAG_S) for lag in lags) or (
+        _within(bend, MISSED_SHORT) and not hints
+    ):
         return Verdict(NONE, "the eyes move together in both directions")
     if all(lags):
         return Verdict(INCONCLUSIVE, f"the movements are too few or too noisy to judge; {REPEAT}")

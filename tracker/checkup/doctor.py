@@ -5,15 +5,14 @@ import platform
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from firmware_config.rig import EYES, Rig, RigError, rig_of_sources
-from tracker.arrays import Bytes
+from tracker.checkup import picture
 from tracker.checkup.watching import Watched, watching
 from tracker.clock import MILLISECOND, SECOND
 from tracker.detection.backends import choose_backend
-from tracker.detection.pupil import Pupil
+from tracker.detection.pupil import NO_PUPIL
 from tracker.errors import GazedError
 from tracker.latency.report import LEAST_RATE
 from tracker.sources.cameras import usb
@@ -21,8 +20,6 @@ from tracker.sources.cameras.optitrack import missing_bridge
 
 OK, NOTE, PROBLEM = "ok", "note", "problem"
 PACKAGES = ("gazed", "numpy", "numba", "opencv-python-headless", "pyzmq")
-DARKEST_MEAN, MOST_SATURATED = 20, 0.25
-WIDEST_EDGE = 0.2  # pupil diameters
 MOST_JITTER = 0.25  # frame periods
 LEAST_PUPILS = 0.5
 
@@ -91,28 +88,6 @@ def _measures(watched: Watched) -> Iterator[tuple[bool, str, str]]:
         f"jitter {gaps.std() / MILLISECOND:.2f} ms",
         "close busy programs, and avoid USB hubs and Wi-Fi",
     )
-    eye = image
-    if watched.pupil and watched.pupil.valid:  # a headset's black surround says nothing
-        side = round(3 * watched.pupil.major)
-        eye = cv2.getRectSubPix(image, (side, side), (watched.pupil.x, watched.pupil.y))
-    mean, saturated = float(eye.mean()), float((eye >= 250).mean())
-    yield (
-        mean < DARKEST_MEAN or saturated > MOST_SATURATED,
-        f"mean grey level {mean:.0f}, {saturated:.0%} saturated",
-        f"too {'dark; raise' if mean < DARKEST_MEAN else 'bright; lower'} the exposure or the gain",
-    )
+    yield from picture.measures(image, watched.pupil or NO_PUPIL)
     share = sum(each.pupil.valid for each in sightings) / len(sightings)
     yield share < LEAST_PUPILS, f"a pupil in {share:.0%} of frames", "aim the camera at an open eye"
-    if watched.pupil and watched.pupil.valid:
-        width = edge_width_px(image, watched.pupil)
-        blurred = width > WIDEST_EDGE * watched.pupil.major
-        yield blurred, f"the pupil's edge is {width:.1f} px wide", "out of focus; turn the lens"
-
-
-def edge_width_px(image: Bytes, pupil: Pupil) -> float:
-    """The edge's height over its steepest slope: the median of 64 directions."""
-    centre, reach = (pupil.x, pupil.y), round(0.8 * pupil.major)
-    rays = cv2.warpPolar(image.astype(np.float32), (reach, 64), centre, reach, cv2.INTER_LINEAR)
-    rays = cv2.blur(rays[:, round(0.2 * pupil.minor) :], (3, 1)) * (-1 if pupil.bright else 1)
-    heights = np.percentile(rays, 85, axis=1) - rays[:, 0]
-    return float(np.median(heights / np.maximum(np.diff(rays).max(axis=1), 1e-3)))

@@ -9,8 +9,9 @@ import click
 
 from firmware_config.rig import RigError
 from tracker import __version__
-from tracker.cli.bench import bench, demo
+from tracker.cli.bench import bench
 from tracker.cli.cameras import adjust, cameras
+from tracker.cli.console import console, demo
 from tracker.cli.examinations import palsy, strabismus
 from tracker.cli.gaze import calibrate, events, report, subject
 from tracker.cli.patterns import patterns
@@ -34,6 +35,7 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         run,
+        console,
         subscribe,
         subject,
         calibrate,

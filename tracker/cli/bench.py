@@ -1,4 +1,4 @@
-"""gazed bench, and gazed demo"""
+"""gazed bench"""
 
 import contextlib
 import sys
@@ -8,13 +8,10 @@ from typing import Any
 import click
 
 from tracker.cli import options
-from tracker.cli.subscribe import describe
 from tracker.errors import InputError
 from tracker.outputs import refuse_existing
-from tracker.stream.messages import PupilSample
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
-DEMO_FRAMES_PER_LINE = 50
 
 _SECONDS = options.Number(0.1, 86_400)
 
@@ -78,25 +75,3 @@ def latency(
 
         draw(measured, summary, plot)
     sys.exit(0 if summary["passed"] else 1)
-
-
-@click.command()
-@click.option("--seconds", type=_SECONDS, default=5.0, help="How long to run.")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="0 takes any free port.")
-def demo(seconds: float, port: int) -> None:
-    """Track a simulated subject, show the stream, and print its latency."""
-    from tracker.latency import report
-    from tracker.latency.launch import private_daemon
-    from tracker.latency.measure import measure
-    from tracker.stream.client import Client
-
-    def show(sample: PupilSample) -> None:
-        if sample.frame_id % DEMO_FRAMES_PER_LINE == 0:
-            click.echo(describe(sample))
-
-    with private_daemon(["--source=sim"], port) as port, Client(port) as client:
-        click.echo(f"A daemon on port {port} is tracking two simulated eyes. Some of its stream:\n")
-        measured = measure(client, seconds, show)
-    click.echo("\n" + report.as_text(report.summarise(measured)))
-    if not any(tally.valid for tally in measured.eyes.values()):
-        sys.exit(1)

@@ -17,7 +17,6 @@ LABELS_HEADER = "t_s,x_deg,y_deg,label,event"
 EVENTS_HEADER = (
     "event,label,start_s,duration_s,x_deg,y_deg,amplitude_deg,peak_velocity_deg_s,dispersion_deg"
 )
-ALONE = {"no": (), "each": (0, 1), **{name: (eye,) for eye, name in enumerate(EYES)}}
 
 
 @click.command()
@@ -53,7 +52,9 @@ def _print_result(summary: Message) -> None:
 
 @click.command()
 @click.option("--points", type=click.Choice([5, 9, 13]), default=9)
-@click.option("--alone", type=click.Choice(list(ALONE)), default="no", help="Cover the other eye.")
+@click.option(
+    "--alone", type=click.Choice(["no", "each", *EYES]), default="no", help="Cover the other eye."
+)
 @click.option(
     "--reach",
     type=(options.Number(-40, 20), options.Number(-20, 40)),
@@ -111,7 +112,7 @@ def calibrate(
             )
             return options.print_json(found) if as_json else click.echo("\n".join(lines))
         with calibrating.announced(session.client) as results:
-            procedure = calibrating.Calibrating(session, points, ALONE[alone], reach)
+            procedure = calibrating.Calibrating(session, points, calibrating.ALONE[alone], reach)
             with options.opened_display(session, display or "page") as shown:
                 results.append(procedure.run(shown))
                 while sys.stdin.isatty() and any(o.bad for o in results[-1].outcomes.values()):

@@ -52,6 +52,7 @@ class Control:
         self._recorder = RecorderLink(
             backbone.port, recordings, self.publish, self.health.status, self._subject.calibration
         )
+        self.health.recording = self._recorder.status
         self._calibrator = CalibrationLink(backbone.port, self.publish)
         self._requests = Requests(eyes, self.health, self.publish, illuminator, self._subject)
         self._out = backbone.publisher()

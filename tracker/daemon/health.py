@@ -1,6 +1,7 @@
 """The `status` message: rates, drops and latency."""
 
 import os
+from collections.abc import Callable
 
 from firmware_config.illuminator import Illuminator
 from tracker import __version__
@@ -24,6 +25,7 @@ class Health:
     ) -> None:
         self._illuminator, self._rig, self._subject = illuminator, rig, subject
         self._eyes, self._previews, self._time = eyes, previews, time
+        self.recording: Callable[[], Message] = dict
         self._started_ns = self._measured_ns = now_ns()
         self._before = {eye.id: Counts() for eye in eyes}
         unmeasured = {"fps": None, "valid_share": None, "latency_ms": None}
@@ -52,6 +54,7 @@ class Health:
             "rig": self._rig,
             "subject": self._subject.id,
             "screen": screen and screen._asdict(),
+            **self.recording(),
             "pid": os.getpid(),
             "uptime_s": (now_ns() - self._started_ns) / SECOND,
             "preview_queued_bytes": self._previews.queued_bytes,

@@ -31,11 +31,15 @@ class RecorderLink:
         calibration: Callable[[], Message],
     ) -> None:
         self._arguments = [str(port), str(folder.absolute()), str(os.getpid())]
+        self._folder, self._path = str(folder.absolute()), None
         self._publish, self._status, self._calibration = publish, status, calibration
         self._process: subprocess.Popen[bytes] | None = None
         self._ready = self._wanted = False
         self._held: list[Message] = []  # orders for a recorder that is still starting
         self._waiting: list[tuple[int, Callable[[str], None]]] = []
+
+    def status(self) -> Message:
+        return {"recordings": self._folder, "recording": self._path}
 
     def reply_when_started(self, reply: Callable[[str], None]) -> None:
         self._waiting.append((now_ns() + PATIENCE_NS, reply))
@@ -50,9 +54,13 @@ class RecorderLink:
             self._ready = True
         elif subject == "recording.started":
             log.info("recording to %s", note.get("rec_path"))
+            self._path = note.get("rec_path")
             self._answer("OK")
+        elif subject == "recording.stopped" and note.get("rec_path") == self._path:
+            self._path = None
         elif subject == "recording.failed":
             log.error("recording failed: %s", note.get("reason"))
+            self._path = None
             self._answer(f"Recording failed: {note.get('reason')}")
         while self._ready and self._held:
             state = {"status": self._status(), "calibration": self._calibration()}

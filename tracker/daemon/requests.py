@@ -12,38 +12,34 @@ from tracker.daemon.health import Health
 from tracker.daemon.subject import Subject
 from tracker.detection.patterns import PatternSet
 from tracker.errors import InputError
-from tracker.stream.messages import Message, notification
+from tracker.sources.frames import Frame
+from tracker.stream.messages import Message, field_of, notification
 
 
-def _field(fields: Message, name: str, *kinds: type, default: Any = None) -> Any:
-    value = fields.get(name)
-    value = default if value is None else value
-    if type(value) not in kinds:
-        allowed = " or ".join(kind.__name__ for kind in kinds)
-        raise InputError(f"`{name}` must be given, as {allowed}")
-    return value
+def _newest(eye: Eye) -> Frame:
+    if eye.frame is None:
+        raise InputError(f"eye {eye.id} has had no frame yet; try again")
+    return eye.frame
 
 
 def _add(eye: Eye, fields: Message) -> Message:
-    if eye.frame is None:
-        raise InputError(f"eye {eye.id} has had no frame yet; try again")
-    pupil = eye.pupil
+    image, pupil = _newest(eye).image, eye.pupil
     seen = (pupil.x, pupil.y, (pupil.major * pupil.minor) ** 0.5) if pupil.valid else (None,) * 3
     place = dict(zip(("x", "y", "diameter"), seen, strict=True))
     if not pupil.valid and any(fields.get(name) is None for name in place):
         raise InputError(f"eye {eye.id} shows no pupil now; give its x, y and diameter")
-    x, y, diameter = (_field(fields, name, float, int, default=place[name]) for name in place)
-    bright = _field(fields, "bright", bool, default=pupil.bright)
-    return asdict(eye.tracker.teach(eye.frame.image, x, y, diameter, bright))
+    x, y, diameter = (field_of(fields, name, float, int, default=place[name]) for name in place)
+    bright = field_of(fields, "bright", bool, default=pupil.bright)
+    return asdict(eye.tracker.teach(image, x, y, diameter, bright))
 
 
 def _protect(eye: Eye, fields: Message) -> None:
-    protected = _field(fields, "protected", bool, default=True)
-    eye.tracker.patterns.protect(_field(fields, "id", int), protected)
+    protected = field_of(fields, "protected", bool, default=True)
+    eye.tracker.patterns.protect(field_of(fields, "id", int), protected)
 
 
 def _remove(eye: Eye, fields: Message) -> None:
-    eye.tracker.patterns.remove(_field(fields, "id", int))
+    eye.tracker.patterns.remove(field_of(fields, "id", int))
 
 
 class Requests:
@@ -59,10 +55,12 @@ class Requests:
         self._eyes, self._publish = {eye.id: eye for eye in eyes}, publish
         self._handlers: dict[str, Callable[[Message], Any]] = {
             "status": lambda _: health.status(),
-            "subject.set": lambda fields: subject.become(_field(fields, "id", str)),
+            "subject.set": lambda fields: subject.become(field_of(fields, "id", str)),
             "screen.set": self._set_screen,
             "calibration.get": lambda _: subject.calibration(),
             "calibration.set": lambda fields: subject.calibrate(fields.get("calibration")),
+            "frame.get": self._get_frame,
+            "region.set": self._set_region,
             "camera.set": self._set_camera,
             "illuminator.set": self._set_illuminator,
             "patterns.get": self._get_patterns,
@@ -83,7 +81,7 @@ class Requests:
             return {"error": str(error)}
 
     def _eye(self, fields: Message) -> Eye:
-        eye_id = _field(fields, "eye", int, default=min(self._eyes))
+        eye_id = field_of(fields, "eye", int, default=min(self._eyes))
         if eye_id not in self._eyes:
             raise InputError(f"the daemon has no eye {eye_id}; choose from {list(self._eyes)}")
         return self._eyes[eye_id]
@@ -92,8 +90,27 @@ class Requests:
         self._subject.gaze.screen = screen = screen_of(fields)
         self._publish(notification("screen.changed", **screen._asdict()))
 
+    def _get_frame(self, fields: Message) -> Message:
+        eye = self._eye(fields)
+        with eye.between_frames:
+            image, pupil, window = _newest(eye).image, eye.pupil, eye.tracker.window()
+        return {
+            "width": image.shape[1],
+            "height": image.shape[0],
+            "data": image.tobytes(),
+            "pupil": pupil._asdict() if pupil.valid else None,
+            "window": window,
+            "region": eye.tracker.region,
+        }
+
+    def _set_region(self, fields: Message) -> None:
+        eye = self._eye(fields)
+        with eye.between_frames:
+            eye.tracker.confine(fields.get("region"), _newest(eye).image)
+            eye.film.break_chain()
+
     def _set_camera(self, fields: Message) -> Message:
-        changes = {n: _field(fields, n, float, int) for n in LIMITS if fields.get(n) is not None}
+        changes = {n: field_of(fields, n, float, int) for n in LIMITS if fields.get(n) is not None}
         for name, value in changes.items():
             low, high = LIMITS[name]
             if not low <= value <= high:
@@ -104,7 +121,7 @@ class Requests:
         if not self._illuminator:
             raise InputError("this rig has no illuminator; add an [illuminator] to its rig file")
         banks = [bank for bank in self._illuminator.levels if fields.get(bank) is not None]
-        sent_ns = self._illuminator.set(**{bank: _field(fields, bank, int) for bank in banks})
+        sent_ns = self._illuminator.set(**{bank: field_of(fields, bank, int) for bank in banks})
         return {"levels": self._illuminator.levels, "sent_ns": sent_ns}
 
     def _get_patterns(self, fields: Message) -> Message:

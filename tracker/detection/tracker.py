@@ -81,10 +81,41 @@ class PupilTracker:
         self._learns = learn
         self._network = trained_network()
         self._memory = Memory()
+        self.region: tuple[int, ...] | None = None  # left, top, width and height; see `confine`
 
     def detect(self, gray: Bytes) -> Pupil:
         """Find the pupil in a two-dimensional uint8 image."""
-        steps = self._steps(checked_frame(gray))
+        frame = checked_frame(gray)
+        if self.region and not _fits(self.region, frame):  # a camera came back at another size
+            self.region = None
+        if not self.region:
+            return self._detect(frame)
+        left, top, width, height = self.region
+        pupil = self._detect(frame[top : top + height, left : left + width].copy())
+        glints = tuple((x + left, y + top) for x, y in pupil.glints)
+        return pupil._replace(x=pupil.x + left, y=pupil.y + top, glints=glints)
+
+    def confine(self, region: Sequence[int] | None, gray: Bytes) -> None:
+        """Search only a part of frames like `gray`. Positions stay those of the whole frame."""
+        if region is not None:
+            if not _fits(region, gray):
+                raise InputError(
+                    "a region is left, top, width and height, in whole pixels within the "
+                    f"{gray.shape[1]}x{gray.shape[0]} picture"
+                )
+            checked_frame(gray[: region[3], : region[2]])
+        self.region, self._memory = tuple(region) if region else None, Memory()
+
+    def window(self) -> tuple[float, float, float, float] | None:
+        """Where the next search begins, as a region; None if it takes in the whole frame."""
+        last, lost, (left, top, *_) = self._memory.last, self._memory.lost, self.region or (0, 0)
+        if not last or lost >= len(WINDOW_REACH):
+            return None
+        half = (WINDOW_REACH[lost] + 0.5) * last[locate.DIAMETER]
+        return left + last[locate.X] - half, top + last[locate.Y] - half, 2 * half, 2 * half
+
+    def _detect(self, frame: Bytes) -> Pupil:
+        steps = self._steps(frame)
         try:
             scan = next(steps)
             while True:
@@ -200,11 +231,23 @@ class PupilTracker:
 
     def state(self) -> dict[str, Any]:
         """Plain values from which `restore` carries on exactly."""
-        return {"memory": asdict(self._memory), "patterns": self.patterns.to_dict()}
+        return {
+            "memory": asdict(self._memory),
+            "patterns": self.patterns.to_dict(),
+            "region": self.region,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.patterns = PatternSet.from_dict(state["patterns"])
         self._memory = Memory(**asdict(Memory(**state["memory"])))  # a copy, lists and all
+        self.region = tuple(state["region"]) if state["region"] else None
+
+
+def _fits(region: Any, frame: Bytes) -> bool:
+    match region:
+        case [int(left), int(top), int(width), int(height)] if min(region) >= 0:
+            return left + width <= frame.shape[1] and top + height <= frame.shape[0]
+    return False
 
 
 def _merit(found: Found | None) -> float:

@@ -25,6 +25,7 @@ from tracker.targets import CALIBRATION, DRIFT, VALIDATION, Target
 
 MOST_REDONE = 1 / 3  # with more bad targets than this, showing them again is no cure
 FURTHEST_DRIFT_DEG = 8.0
+ALONE = {"no": (), "each": (0, 1), **{name: (eye,) for eye, name in enumerate(EYES)}}
 
 
 @dataclass
@@ -90,14 +91,14 @@ class Calibrating:
         self._session, self._eyes, self._alone = session, list(alone) or running, alone
         self._field = layouts.field_of(session.needs_screen(), reach_deg)
         self._grid = layouts.calibration_targets(self._field, points)
+        self.names = [target.name for target in self._grid]
 
     def run(self, display: Display) -> Result:
         return self._attempt(display, self._grid)
 
     def redo(self, display: Display, name: str) -> Result:
         if not (again := [target for target in self._grid if target.name == name]):
-            names = ", ".join(target.name for target in self._grid)
-            raise InputError(f"there is no target {name!r}; choose from {names}")
+            raise InputError(f"there is no target {name!r}; choose from {', '.join(self.names)}")
         return self._attempt(display, again)
 
     def _attempt(self, display: Display, grid: list[Target]) -> Result:

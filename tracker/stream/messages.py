@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import msgpack
 
+from tracker.errors import InputError
+
 if TYPE_CHECKING:
     from tracker.detection.pupil import Pupil
     from tracker.sources.frames import Frame
@@ -190,3 +192,12 @@ def gaze_sample(message: Message, missed: int, arrival_ns: int) -> GazeSample:
         arrival_ns=arrival_ns,
         **{name: message[name] for name in same.split()},
     )
+
+
+def field_of(fields: Message, name: str, *kinds: type, default: Any = None) -> Any:
+    value = fields.get(name)
+    value = default if value is None else value
+    if type(value) not in kinds:
+        allowed = " or ".join(kind.__name__ for kind in kinds)
+        raise InputError(f"`{name}` must be given, as {allowed}")
+    return value

@@ -1,0 +1,112 @@
+"""gazed console, and gazed demo"""
+
+import contextlib
+import sys
+import time
+from pathlib import Path
+
+import click
+
+from tracker.cli import options
+from tracker.cli.examinations import Job
+from tracker.cli.rig import PROFILES
+from tracker.cli.subscribe import describe
+from tracker.stream.messages import PupilSample
+
+DEMO_FRAMES_PER_LINE, DEMO_REPEATS = 50, 3
+DEMO_SUBJECTS = {"palsy": "sim:palsy:left:0.4", "strabismus": "sim:esotropia:left:20"}
+
+_http_port = click.option(
+    "--http-port",
+    type=click.IntRange(0, 65535),
+    default=50021,
+    help="The page's; 0 takes any free port.",
+)
+
+
+def _serve(port: int, http_port: int, browser: bool) -> None:
+    from tracker.children import yield_priority
+
+    yield_priority(10)
+    with contextlib.suppress(KeyboardInterrupt):
+        from tracker.console.server import console as serving
+        from tracker.display.web import open_in_browser
+
+        with serving(port, http_port) as address:
+            click.echo(f"The console is at {address} until Ctrl-C.")
+            if browser:
+                open_in_browser(address)
+            while True:
+                time.sleep(3600)
+
+
+@click.command()
+@_http_port
+@click.option("--browser/--no-browser", default=True, help="Open it.")
+@options.port
+def console(http_port: int, browser: bool, port: int) -> None:
+    """Serve a page for setting up, calibrating, recording and examining."""
+    _serve(port, http_port, browser)
+
+
+def _show_stream(port: int, seconds: float) -> None:
+    from tracker.latency import report
+    from tracker.latency.measure import measure
+    from tracker.stream.client import Client
+
+    def show(sample: PupilSample) -> None:
+        if sample.frame_id % DEMO_FRAMES_PER_LINE == 0:
+            click.echo(describe(sample))
+
+    with Client(port) as client:
+        click.echo(f"A daemon on port {port} is tracking two simulated eyes. Some of its stream:\n")
+        measured = measure(client, seconds, show)
+    click.echo("\n" + report.as_text(report.summarise(measured)))
+    if not any(tally.valid for tally in measured.eyes.values()):
+        sys.exit(1)
+
+
+@click.command()
+@click.argument("examination", required=False, type=click.Choice(list(DEMO_SUBJECTS)))
+@click.option("--console", "in_console", is_flag=True, help="Open the console on the subject.")
+@click.option("--subject", metavar="SRC", help="Another simulated subject, such as sim:ino:right.")
+@click.option("--seconds", type=options.Number(0.1, 86_400), default=5.0, help="Of the stream.")
+@click.option("--out", type=options.PATH, help="A folder for an examination's report.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="0 takes any free port.")
+@_http_port
+@options.as_json
+def demo(
+    examination: str | None,
+    in_console: bool,
+    subject: str | None,
+    seconds: float,
+    out: Path | None,
+    port: int,
+    http_port: int,
+    as_json: bool,
+) -> None:
+    """Track a simulated subject and print the latency, or examine one who has a condition."""
+    from firmware_config.rig_file import load_rig
+    from tracker.latency.launch import private_daemon
+    from tracker.stream.client import Client
+
+    source = subject or DEMO_SUBJECTS.get(examination or "", "sim")
+    with private_daemon([f"--source={source}"], port) as port:
+        if not (examination or in_console):
+            return _show_stream(port, seconds)
+        with Client(port) as client:
+            client.request("subject.set", id="demo")
+            if screen := load_rig(PROFILES["simulator"]).screen:
+                client.request("screen.set", **screen._asdict())
+        if in_console or not examination:
+            return _serve(port, http_port, browser=True)
+        click.echo(f"Examining the simulated subject {source}, in under a minute.", err=True)
+        job = Job(
+            examination,
+            out=out,
+            display="terminal",
+            port=port,
+            as_json=as_json,
+            repeats=DEMO_REPEATS,
+        )
+        return job.live()

@@ -1,0 +1,1 @@
+"""The browser console. It is an ordinary client of the daemon."""
