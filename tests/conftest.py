@@ -1,4 +1,5 @@
 import itertools
+import os
 from pathlib import Path
 
 import cv2
@@ -42,8 +43,9 @@ def video(film, tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_recordings(tmp_path_factory):
-    """Keeps `R` out of the real ~/recordings."""
+def private_folders(tmp_path_factory):
+    """Keeps `R` out of the real ~/recordings, and calibrations out of the user's own."""
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
     Daemon.recordings = tmp_path_factory.mktemp("recordings")
 
 

@@ -107,7 +107,7 @@ def _by_range(
         return Verdict(OTHER, f"the {EYES[np.argmin(values)]} eye is still in both directions")
     short = [eye for eye in (0, 1) if values[eye] < bend.value / 3]
     right, left = lags
-    # The same eye being late, whichever way it goes, bears out a shortfall too small to stand alone.
+    # An eye that is late whichever way it goes bears out a shortfall too small to stand alone.
     lateness = right.minus(left) if right and left else None
     late_eye = {1: [0], -1: [1], 0: None}[
         _beyond(lateness and lateness._replace(error=lateness.error / 2), LAG_S, 0)

@@ -25,7 +25,7 @@ NO_PUPIL_HINT = "no pupil; aim the camera at an open eye"
 
 def _jpeg(image: Bytes) -> str:
     encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
-    return base64.b64encode(encoded).decode()
+    return base64.b64encode(encoded.data).decode()
 
 
 def votes(image: Bytes, patterns: PatternSet, pupil: Pupil) -> Bytes:

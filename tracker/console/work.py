@@ -11,8 +11,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from firmware_config.rig import EYES
 from tracker.analysis.eye_traces import EyeTraces
 from tracker.analysis.palsy import Result
@@ -233,8 +231,8 @@ def _plotted(traces: EyeTraces) -> Message:
     kept = slice(None, None, -(-len(traces.times_s) // PLOTTED_SAMPLES))
     columns = {"t": traces.times_s, **{EYES[eye]: xy[:, 0] for eye, xy in traces.eyes.items()}}
     return {
-        name: np.where(np.isfinite(c), c.round(3), None)[kept].tolist()
-        for name, c in columns.items()
+        name: [None if math.isnan(value) else value for value in column[kept].round(3).tolist()]
+        for name, column in columns.items()
     }
 
 

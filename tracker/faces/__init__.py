@@ -1,0 +1,1 @@
+"""Both eyes in an ordinary photo or video of a face."""
