@@ -9,6 +9,7 @@ from benchmarks import (
     accuracy,
     events,
     examinations,
+    faces,
     gaze,
     geometry,
     palsy,
@@ -33,6 +34,10 @@ SECTIONS = {
     "palsy": palsy.palsy,
     "rendered-palsy": examinations.rendered_palsy,
     "rendered-strabismus": examinations.rendered_strabismus,
+    "centres": faces.centres,
+    "photos": faces.photo_squints,
+    "filmed-palsy": faces.filmed_palsy,
+    "face-speed": faces.face_speed,
     "stream": stream.stream,
     "recording": recording.recording,
 }

@@ -14,7 +14,7 @@ from firmware_config.rig import EYES
 from tracker.analysis import strabismus
 from tracker.analysis.eye_traces import EyeTraces
 from tracker.analysis.headset import Filmed, from_cameras
-from tracker.analysis.palsy import BOTH, NONE, OTHER
+from tracker.analysis.verdicts import BOTH, NONE, OTHER
 from tracker.procedures import layouts
 from tracker.simulation.conditions import INO, MODERATE, PALSY, SQUINTS, Condition
 from tracker.targets import Shown, Target

@@ -12,7 +12,8 @@ from benchmarks.peers import Setup
 from benchmarks.scoring import print_table
 from firmware_config.rig import EYES
 from tracker.analysis.eye_traces import EyeTraces, from_csv
-from tracker.analysis.palsy import INCONCLUSIVE, NONE, OTHER, WAYS, analyse
+from tracker.analysis.palsy import WAYS, analyse
+from tracker.analysis.verdicts import INCONCLUSIVE, NONE, OTHER
 from tracker.simulation.conditions import LAG_S, MODERATE
 
 PIECE_S = 30.0

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibration.kernels import Floats, kernel
+from calibration.arrays import Floats
+from calibration.kernels import kernel
 
 # Navarro's schematic eye, with the cornea as one surface.
 CORNEA_RADIUS_MM, ASPHERICITY, REFRACTIVE_INDEX = 7.72, -0.26, 1.3374
@@ -36,6 +37,7 @@ class Eyeball(NamedTuple):
     middle_y: float
     plus: float = 0.0  # no pupil is quite round
     cross: float = 0.0
+    iris_arm: float = 0.0  # if the ellipses are of the iris, how far that is from the centre
 
     @property
     def centre(self) -> Floats:
@@ -107,8 +109,13 @@ def solve(eye: Eyeball, ellipse: Floats, pose: Floats) -> None:
         )
     lens, ray = (-eye.x, -eye.y, -eye.z), ray_through(eye, x, y)
     nearest = along(lens, ray, -dot(lens, ray))
-    seen_arm = PUPIL_ARM_MM + 0.6  # refraction lifts the pupil
+    seen_arm = eye.iris_arm or PUPIL_ARM_MM + 0.6  # refraction lifts the pupil
     axis = unit(along(nearest, ray, -math.sqrt(max(seen_arm**2 - dot(nearest, nearest), 1.0))))
+    if eye.iris_arm:  # its edge is not behind the cornea, and its shape is not measured
+        pose[0], pose[1], pose[2] = axis
+        pose[DIAMETER] = ellipse[2] * eye.z / eye.focal_px
+        pose[PLUS] = pose[CROSS] = 0 * x
+        return
     for _ in range(MOST_STEPS):
         across = unit(along((1.0, 0.0, 0.0), axis, -axis[0]))
         down = unit(along(along((0.0, 1.0, 0.0), axis, -axis[1]), across, -across[1]))

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # its parts load on first use, so the daemon never pays for them
 
+from calibration.arrays import Floats
 from calibration.eyeball import AXIS, DIAMETER, PLUS, PUPIL_ARM_MM, Eyeball, poses
-from calibration.kernels import Floats
-from calibration.sightings import Lens, Sightings
+from calibration.sightings import FACE_VIEW_MM, IRIS_ARM_MM, Lens, Sightings
 
 USUAL_DISTANCE_MM = 48.0  # lens to centre of rotation, when the field of view is not known
 USUAL_PUPIL_MM, PUPIL_RANGE_MM = 4.0, (1.2, 10.0)
@@ -21,6 +21,7 @@ UNSOLVED = 0.3  # the misfit charged for a pupil that is not on the eyeball at a
 LEAST_MISFIT, LEAST_SAMPLES = 0.002, 9
 INDEPENDENT_SAMPLES = 30  # errors of shape are shared by neighbours, so more prove no more
 TRUSTED_DOUBT, TRUSTED_MISFIT, LEAST_SPAN_DEG = 0.08, 0.06, 15.0
+FACE_DISTANCE_MM, FACE_DOUBT = 1000.0, 0.06  # irises and eyeballs differ in size by that much
 LOOK_AROUND = "the eye has not moved enough to fit its model; look around, far to each side"
 
 
@@ -51,6 +52,12 @@ def _eyeball(unknowns: Floats, lens: Lens) -> Eyeball:
     return Eyeball(x, y, focal / scale, focal, *middle, plus, cross)
 
 
+def _in_a_face(lens: Lens) -> Eyeball:
+    middle = (lens.width - 1) / 2, (lens.height - 1) / 2
+    focal = FACE_DISTANCE_MM * lens.width / FACE_VIEW_MM
+    return Eyeball(0.0, 0.0, FACE_DISTANCE_MM, focal, *middle, iris_arm=IRIS_ARM_MM)
+
+
 def _first_guess(ellipses: Floats, lens: Lens) -> Floats:
     few = ellipses[:: -(-len(ellipses) // 16)]
     x, y, major = np.median(ellipses[:, :3], axis=0)
@@ -70,6 +77,8 @@ def fit_eyeball(seen: Sightings, lens: Lens) -> Fit | None:
     ellipses = seen.ellipses
     if len(ellipses) < LEAST_SAMPLES:
         return None
+    if lens.face:
+        return Fit(_in_a_face(lens), LEAST_MISFIT, FACE_DOUBT, None)
     weight = math.sqrt(min(INDEPENDENT_SAMPLES / len(ellipses), 1 / 3))
 
     def errors(unknowns: Floats, misfit: float) -> Floats:

@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-from calibration.kernels import Floats, kernel
+from calibration.arrays import Floats
+from calibration.kernels import kernel
 
 UNIT_DEG = 20.0  # angles are scaled by this, so that all terms are of a size
 UNCORRECTED = np.zeros((6, 2))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration import eyeball as optics
+from calibration.arrays import Floats
 from calibration.eyeball import Eyeball
 from calibration.fitting import Fit
-from calibration.kernels import Floats
 from calibration.mapping import UNCORRECTED, degrees_of, to_degrees, upright_frame
 from calibration.sightings import Sightings
 from calibration.slippage import Lights, learn_lights

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from calibration import slippage
+from calibration.arrays import Floats
 from calibration.eyeball import Eyeball
 from calibration.fitting import LEAST_SAMPLES, LOOK_AROUND, fit_eyeball, misfit_of
-from calibration.kernels import Floats
 from calibration.model import EyeModel, typical_axis, uncalibrated
 from calibration.sightings import NOTHING, Lens, Sightings
 

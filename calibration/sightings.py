@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibration.kernels import Floats
+from calibration.arrays import Floats
 
 GLINTS = 4
 CELL = 0.08  # of the pupil's diameter: about two degrees
@@ -13,12 +13,17 @@ PER_CELL, MOST_SAMPLES = 3, 240
 FASTEST = 3.0  # pupil diameters a second; a moving pupil is smeared
 DOUBT = 0.04  # less confidence than usual by this much means a lid or a glint on the outline
 LID_CAUGHT_S = 0.012
+IRIS_ARM_MM = 10.8  # from the eye's centre of rotation to the iris
+FACE_VIEW_MM = 40.0  # across a picture that is cut from a face's
 
 
 class Lens(NamedTuple):
     width: int
     height: int
     field_of_view_deg: float | None = None  # across the width
+    face: bool = (
+        False  # the picture is cut from a face's, centred on the eye; the ellipse is the iris
+    )
 
 
 class Sightings(NamedTuple):

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # its parts load on first use, so the daemon never pays for them
 
+from calibration.arrays import Floats
 from calibration.eyeball import APEX_MM, Eyeball, along, dot, meet_cornea, poses, ray_through
 from calibration.fitting import misfit_of, shape_errors
-from calibration.kernels import Floats, kernel
+from calibration.kernels import kernel
 from calibration.mapping import quadratic_terms
 from calibration.sightings import Sightings
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from calibration.arrays import Floats
 from calibration.eyeball import Eyeball
-from calibration.kernels import Floats
 from calibration.model import EyeModel
 from calibration.slippage import MOST_LIGHTS, Lights
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration import mapping
+from calibration.arrays import Floats
 from calibration.eyeball import AXIS, poses
 from calibration.fitting import fit_eyeball
-from calibration.kernels import Floats
 from calibration.model import EyeModel, typical_axis, uncalibrated
 from calibration.sightings import Lens, Sightings
 

@@ -38,6 +38,7 @@ class Settings:
     exposure_ms: float | None = None
     gain: float | None = None
     ring: int = 0  # an OptiTrack camera's own LEDs
+    face: bool = False  # it films the whole face by ordinary light, as a webcam does
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Camera:
         # Sources are shown in `status`, which every subscriber can read.
         if re.match(r"\w+://[^/]*@", self.source):
             raise RigError("a camera's address cannot hold a user or a password; leave them out")
+        if self.settings.face and (is_simulator(self.source) or is_optitrack(self.source)):
+            raise RigError(f"{self.source} shows no face; give a webcam or a video")
         if "://" in self.source and not is_url(self.source):
             raise RigError(
                 f"{self.source} cannot be read; a network camera must start with http://"
@@ -108,6 +111,8 @@ class Rig:
                 raise RigError(
                     f"both eyes are filmed by {first.source}; give them the same settings"
                 )
+            if other.source == first.source and other.settings.face and other.view != first.view:
+                raise RigError(f"{first.source} films the whole face; give both eyes the same view")
 
     def at(self, fps: float) -> "Rig":
         cameras = (replace(c, settings=replace(c.settings, fps=fps)) for c in self.cameras)
@@ -140,15 +145,19 @@ def is_live(source: str) -> bool:
     )
 
 
-def rig_of_sources(sources: list[str], eye: str | None = None, side_by_side: bool = False) -> Rig:
+def rig_of_sources(
+    sources: list[str], eye: str | None = None, side_by_side: bool = False, face: bool = False
+) -> Rig:
     """Eye 0, then eye 1, unless `eye` names a lone source's. The simulator alone is both."""
     if len(sources) > len(EYES):
         raise RigError(f"{len(sources)} sources were given; give one for each eye")
-    if (eye or side_by_side) and len(sources) > 1:
-        raise RigError("--eye and --side-by-side are for a single --source")
-    if side_by_side or (len(sources) == 1 and is_simulator(sources[0])):
+    if (eye or side_by_side or face) and len(sources) > 1:
+        raise RigError("--eye, --side-by-side and --face are for a single --source")
+    if side_by_side or face or (len(sources) == 1 and is_simulator(sources[0])):
         views = [View(half if side_by_side else None) for half in HALVES]
         ids = [EYES.index(eye)] if eye else [0, 1]
-        return Rig(tuple(Camera(index, sources[0], views[index]) for index in ids))
+        return Rig(
+            tuple(Camera(index, sources[0], views[index], Settings(face=face)) for index in ids)
+        )
     first = EYES.index(eye) if eye else 0
     return Rig(tuple(Camera(first + index, source) for index, source in enumerate(sources)))

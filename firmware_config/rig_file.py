@@ -97,6 +97,7 @@ VIEW_KEYS = {
 SETTINGS_KEYS = {
     "size": _pixels("width", "height"),
     "ring": _whole(0, 15),
+    "face": _choice(True, False),
     **{name: _number(*limits) for name, limits in rig.LIMITS.items()},
 }
 CAMERA_KEYS = {

@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from firmware_config.rig import Camera, Rig, View, is_live, is_optitrack, is_simulator, is_url
 from tracker.arrays import Bytes
@@ -21,6 +22,9 @@ from tracker.sources.frames import Source
 from tracker.sources.paced import FRAMES_AHEAD, PacedSource, Timeline
 from tracker.sources.views import apply_view
 
+if TYPE_CHECKING:
+    from tracker.faces.live import FaceCamera
+
 DEFAULT_FPS = 100.0  # for footage with no rate of its own
 
 
@@ -36,10 +40,24 @@ def open_sources(
     timeline = Timeline()
     sources: dict[int, Source] = {}
     live: dict[str, LiveCamera] = {}
+    faces: dict[str, FaceCamera] = {}
 
     def paced(camera: Camera, images: Iterable[Bytes | None], fps: float, ahead: int) -> Source:
         views = (i if i is None else apply_view(i, camera.view, camera.source) for i in images)
         return PacedSource(camera.source, views, camera.settings.fps or fps, timeline, ahead)
+
+    def opened(camera: Camera) -> Source:
+        if is_live(camera.source):
+            live[camera.source] = live.get(camera.source) or _open_live(camera)
+            return CameraSource(live[camera.source], camera.view, camera.settings.fps)
+        if not is_recording(camera.source):
+            footage = open_footage(Path(camera.source))
+            return paced(
+                camera, _images(footage, rig.loop), footage.fps or DEFAULT_FPS, FRAMES_AHEAD
+            )
+        if camera.settings.fps or camera.view != View():
+            raise InputError(f"{camera.source} is replayed as it was; leave out --fps and any view")
+        return ReplaySource(Path(camera.source), camera.eye, rig.loop, timeline)
 
     with contextlib.ExitStack() as closing_sources, contextlib.ExitStack() as closing_children:
         if simulated := [camera for camera in rig.cameras if is_simulator(camera.source)]:
@@ -51,19 +69,15 @@ def open_sources(
             if is_simulator(camera.source):
                 ahead = min(math.ceil(simulator.AHEAD_S * fps), FRAMES_AHEAD)
                 source = paced(camera, rendered[camera.eye], fps, ahead)
-            elif is_live(camera.source):
-                live[camera.source] = live.get(camera.source) or _open_live(camera)
-                source = CameraSource(live[camera.source], camera.view, camera.settings.fps)
-            elif is_recording(camera.source):
-                if camera.settings.fps or camera.view != View():
-                    raise InputError(
-                        f"{camera.source} is replayed as it was; leave out --fps and any view"
-                    )
-                source = ReplaySource(Path(camera.source), camera.eye, rig.loop, timeline)
+            elif camera.settings.face and not is_recording(camera.source):
+                from tracker.faces.live import FaceEye, face_camera
+
+                if camera.source not in faces:
+                    whole = closing_sources.enter_context(contextlib.closing(opened(camera)))
+                    faces[camera.source] = closing_children.enter_context(face_camera(whole))
+                source = FaceEye(faces[camera.source], camera.eye)
             else:
-                footage = open_footage(Path(camera.source))
-                images = _images(footage, rig.loop)
-                source = paced(camera, images, footage.fps or DEFAULT_FPS, FRAMES_AHEAD)
+                source = opened(camera)
             closing_sources.callback(source.close)
             sources[camera.eye] = source
         meanwhile()

@@ -7,6 +7,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from tracker.errors import InputError
 
@@ -81,3 +82,11 @@ def distinct_names(inputs: list[Path]) -> list[str]:
             if len({name.lower() for name in names}) == len(names):
                 return names
     raise InputError("the same input is given twice; give each once")
+
+
+def as_text(value: Any) -> Any:
+    """A cell that a spreadsheet will not run as a formula."""
+    if value is None or isinstance(value, int | float):
+        return value
+    text = str(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,11 +1,14 @@
 """The palsy and strabismus reports."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from firmware_config.rig import EYES
-from tracker.analysis import pages, palsy, strabismus
-from tracker.analysis.eye_traces import EyeTraces
-from tracker.analysis.palsy import Result
+from tracker.analysis import pages
+from tracker.analysis.verdicts import PALSY, STRABISMUS, WORDS, Result
+
+if TYPE_CHECKING:
+    from tracker.analysis.eye_traces import EyeTraces
 
 MEASURES = {
     "lag_ms": "Lag behind adduction, ms (healthy: about 0)",
@@ -16,7 +19,7 @@ MEASURES = {
 QUALITY = {"seen_percent": "Seen, %", "noise_deg": "Noise, °", "span_deg": "Horizontal span, °"}
 
 
-def _traces(traces: EyeTraces) -> str:
+def _traces(traces: "EyeTraces") -> str:
     both = len(traces.eyes) == 2
     figure, axes = pages.panels(2, 1, 3.7)
     if traces.target_x is not None:
@@ -38,18 +41,18 @@ def _interval(estimate: dict[str, float] | None) -> str | None:
     return f"{value} ({low} to {high}), n = {estimate['n']}"
 
 
-def opening(result: Result, words: dict[str, str]) -> Iterator[str]:
+def _opening(result: Result, words: dict[str, str]) -> Iterator[str]:
     yield pages.paragraph(words[result["finding"]], "finding")
     yield pages.paragraph(result["reason"][0].upper() + result["reason"][1:] + ".")
     yield from map(pages.paragraph, result["notes"])
     yield pages.paragraph(pages.NO_DIAGNOSIS, "caution")
 
 
-def subtitle(result: Result) -> str:
+def _subtitle(result: Result) -> str:
     return f"{result['input']} · subject {result['subject'] or 'unnamed'}"
 
 
-def _closing(result: Result, traces: list[EyeTraces]) -> Iterator[str]:
+def _closing(result: Result, traces: list["EyeTraces"]) -> Iterator[str]:
     quality = result["quality"]
     yield pages.heading("Traces")
     yield from map(_traces, traces)
@@ -63,8 +66,8 @@ def _closing(result: Result, traces: list[EyeTraces]) -> Iterator[str]:
     yield pages.table(["", *QUALITY.values()], rows)
 
 
-def palsy_page(result: Result, traces: list[EyeTraces]) -> str:
-    parts, eyes, rule = list(opening(result, palsy.WORDS)), result["abduction"], result["costa"]
+def palsy_page(result: Result, traces: list["EyeTraces"]) -> str:
+    parts, eyes, rule = list(_opening(result, WORDS[PALSY])), result["abduction"], result["costa"]
     if eyes:
         rows = (
             [label, *(_interval(eye[name]) for eye in eyes.values())]
@@ -79,12 +82,12 @@ def palsy_page(result: Result, traces: list[EyeTraces]) -> str:
         parts.append(pages.heading("Costa's mean speeds, which do not decide the finding"))
         parts.append(pages.table(header, [[rule[name] for name in names]]))
     return pages.page(
-        "Sixth nerve examination", subtitle(result), *parts, *_closing(result, traces)
+        "Sixth nerve examination", _subtitle(result), *parts, *_closing(result, traces)
     )
 
 
-def strabismus_page(result: Result, traces: list[EyeTraces]) -> str:
-    parts = list(opening(result, strabismus.WORDS))
+def strabismus_page(result: Result, traces: list["EyeTraces"]) -> str:
+    parts = list(_opening(result, WORDS[STRABISMUS]))
     if latent := result["latent"]:
         sizes = (
             f"{latent['horizontal_pd']:+.1f} PD horizontal, {latent['vertical_pd']:+.1f} vertical"
@@ -106,4 +109,34 @@ def strabismus_page(result: Result, traces: list[EyeTraces]) -> str:
         parts.append(pages.heading("Deviation in prism dioptres"))
         parts.append(pages.table(header, rows))
         parts.append(pages.paragraph("Positive is inwards, or the right eye higher.", "quiet"))
-    return pages.page("Eye alignment", subtitle(result), *parts, *_closing(result, traces))
+    return pages.page("Eye alignment", _subtitle(result), *parts, *_closing(result, traces))
+
+
+def photo_page(result: Result, jpeg: bytes) -> str:
+    lit = result if result["method"] == "reflections" else {}
+    methods = {
+        "Corneal reflections (Hirschberg)": lit,
+        "Irises against corners": result["by_corners"],
+    }
+    rows = (
+        [name, *map(each.get, ("horizontal_pd", "vertical_pd"))] for name, each in methods.items()
+    )
+    offsets = [[f"{side} eye", eye["simoes_pd"]] for side, eye in result["eyes"].items()]
+    return pages.page(
+        "Eye alignment",
+        _subtitle(result),
+        *_opening(result, WORDS[STRABISMUS]),
+        pages.image(jpeg, "jpeg", "Both eyes, with the measured points"),
+        pages.paragraph(
+            f"Green: the irises, {result['quality']['iris_px']:.0f} px wide. Blue: the corners. "
+            f"Red: a reflection. The subject's {next(iter(result['eyes']))} eye is on the left.",
+            "quiet",
+        ),
+        pages.heading("Deviation from the usual, in prism dioptres"),
+        pages.table(["", "Horizontal", "Vertical"], rows),
+        pages.paragraph("Positive is inwards, or the right eye higher.", "quiet"),
+        pages.heading("Simões's offsets, which do not decide the finding"),
+        pages.table(
+            ["", "Iris inwards of the middle of its corners, PD (usually about -14)"], offsets
+        ),
+    )

@@ -5,13 +5,16 @@ import io
 from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from tracker import __version__
 from tracker.arrays import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 COLOURS = ("#c2410c", "#1d4ed8")  # the right eye and the left
 GREY = "#94a3b8"
@@ -44,7 +47,9 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return f"<table><tr>{head}</tr>{''.join(f'<tr>{row}</tr>' for row in body)}</table>"
 
 
-def panels(rows: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
+def panels(rows: int, columns: int, height: float) -> tuple["Figure", list["Axes"]]:
+    from matplotlib.figure import Figure  # slow to load, and a photo's page has no plot
+
     figure = Figure((8.2, height), layout="constrained")
     axes = figure.subplots(rows, columns, squeeze=False).ravel().tolist()
     for each in axes:
@@ -54,7 +59,7 @@ def panels(rows: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
     return figure, axes
 
 
-def draw_trace(axes: Axes, times_s: Floats, values: Floats, colour: str, label: str) -> None:
+def draw_trace(axes: "Axes", times_s: Floats, values: Floats, colour: str, label: str) -> None:
     """A long trace is drawn by each column's extremes, which looks the same."""
     if (step := len(values) // MOST_COLUMNS) > 2:
         starts = np.arange(0, len(values), step)
@@ -68,7 +73,7 @@ def image(data: bytes, kind: str, description: str) -> str:
     return f'<img src="{source}" alt="{escape(description)}">'
 
 
-def picture(figure: Figure, description: str) -> str:
+def picture(figure: "Figure", description: str) -> str:
     figure.savefig(data := io.BytesIO(), format="png", dpi=170)
     return image(data.getvalue(), "png", description)
 

@@ -11,9 +11,9 @@ from tracker.analysis.ductions import Side
 from tracker.analysis.estimates import Estimate, pooled, shown
 from tracker.analysis.eye_traces import EyeTraces
 from tracker.analysis.movements import Shifts
+from tracker.analysis.verdicts import BOTH, INCONCLUSIVE, NONE, OTHER, Result
 from tracker.arrays import Floats
 
-NONE, BOTH, OTHER, INCONCLUSIVE = "none", "both", "other", "inconclusive"
 WAYS = (1, -1)  # the direction in which each eye abducts
 LEAST_SEEN, NOISIEST_DEG, LEAST_SPAN_DEG = 0.5, 1.5, 5.0
 # Of the abducting eye behind its fellow: what healthy eyes never reach, what its interval must
@@ -29,16 +29,6 @@ SHORT, SURE_SHORT, MISSED_SHORT = 0.26, 0.15, 0.3
 SLOW_ALONE, SHORT_ALONE, SURE_ALONE, MISSED_ALONE = 0.3, 0.2, 0.1, 0.4
 MAIN_SEQUENCE_DEG = 9.0  # peak velocity goes as size / (size + this)
 REPEAT = "repeat it with wide, brisk looks to the left and right, five times each way"
-WORDS = {
-    NONE: "No abduction deficit was found.",
-    "right": "The right eye shows an abduction deficit.",
-    "left": "The left eye shows an abduction deficit.",
-    BOTH: "Both eyes show an abduction deficit.",
-    OTHER: "There is an asymmetry, but not that of a sixth nerve palsy.",
-    INCONCLUSIVE: "Inconclusive.",
-}
-
-Result = dict[str, Any]
 
 
 class Verdict(NamedTuple):

@@ -6,22 +6,16 @@ from typing import Any
 import numpy as np
 
 from calibration.targets import fixation, settled
-from tracker.analysis import ductions, movements
+from tracker.analysis import ductions, movements, verdicts
 from tracker.analysis.eye_traces import EyeTraces
-from tracker.analysis.palsy import INCONCLUSIVE, NONE, Result, data_quality, unusable
+from tracker.analysis.palsy import data_quality, unusable
+from tracker.analysis.verdicts import INCONCLUSIVE, NONE, Result
 from tracker.arrays import Floats
 from tracker.targets import ALIGNMENT, PEN
 
-HORIZONTAL_PD, VERTICAL_PD = 8.0, 6.0  # smaller angles are within what a tracker's offsets give
+LIMITS_PD = 8.0, 6.0  # horizontal and vertical; less is within what a tracker's offsets give
 ASIDE_DEG = 8.0
 BEARINGS = {"centre": (0, 0), "right": (1, 0), "left": (-1, 0), "top": (0, 1), "bottom": (0, -1)}
-WORDS = {
-    NONE: "No manifest deviation was found.",
-    "esotropia": "The eyes are turned inwards (esotropia).",
-    "exotropia": "The eyes are turned outwards (exotropia).",
-    "vertical": "One eye is higher than the other.",
-    INCONCLUSIVE: "Inconclusive.",
-}
 EXAMINE = "run `gazed strabismus` with the subject, which has each eye look alone"
 
 
@@ -29,20 +23,6 @@ def dioptres(right: Floats, left: Floats) -> dict[str, float]:
     """From where each eye points, relative to where it would if it were looking at the target."""
     horizontal, vertical = 100 * np.tan(np.radians((left - right) * (1, -1)))
     return {"horizontal_pd": float(horizontal), "vertical_pd": float(vertical)}
-
-
-def kind_of(
-    horizontal_pd: float,
-    vertical_pd: float,
-    limits: tuple[float, float] = (HORIZONTAL_PD, VERTICAL_PD),
-) -> str:
-    if abs(horizontal_pd) < limits[0] and abs(vertical_pd) < limits[1]:
-        return NONE
-    if abs(vertical_pd) >= limits[1] and (
-        abs(vertical_pd) > abs(horizontal_pd) or abs(horizontal_pd) < limits[0]
-    ):
-        return "vertical"
-    return "esotropia" if horizontal_pd > 0 else "exotropia"
 
 
 def _free_viewing(traces: EyeTraces) -> dict[str, Any]:
@@ -119,7 +99,7 @@ def analyse(traces: EyeTraces) -> Result:
     }
     if ahead := positions.get("centre"):
         manifest, covered = ahead["manifest"], ahead["covered"]
-        finding = kind_of(**manifest)
+        finding = verdicts.deviation(manifest.values(), LIMITS_PD)
         size = math.hypot(*manifest.values())
         result |= {
             "finding": finding,
@@ -128,7 +108,8 @@ def analyse(traces: EyeTraces) -> Result:
         }
         if covered:
             latent = {key: covered[key] - manifest[key] for key in covered}
-            result["latent"] = {"finding": kind_of(**latent).replace("tropia", "phoria"), **latent}
+            named = verdicts.deviation(latent.values(), LIMITS_PD)
+            result["latent"] = {"finding": named.replace("tropia", "phoria"), **latent}
         else:
             notes.append("No covered eye was seen, so a latent deviation was not measured.")
         if traces.unconfirmed and finding != NONE:

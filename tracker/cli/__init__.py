@@ -13,6 +13,7 @@ from tracker.cli.bench import bench
 from tracker.cli.cameras import adjust, cameras
 from tracker.cli.console import console, demo
 from tracker.cli.examinations import palsy, strabismus
+from tracker.cli.faces import faces, models
 from tracker.cli.gaze import calibrate, events, report, subject
 from tracker.cli.patterns import patterns
 from tracker.cli.recording import export, keys, lsl, record
@@ -43,6 +44,8 @@ class _Commands(click.Group):
         report,
         palsy,
         strabismus,
+        faces,
+        models,
         record,
         export,
         lsl,

@@ -56,7 +56,7 @@ def latency(
     feeds = [f"--source={source}" for source in choice["sources"]]
     feeds += [f"--rig={choice['rig']}"] * bool(choice["rig"])
     settings = [f"--{name}={choice[name]}" for name in ("eye", "fps") if choice[name]]
-    settings += ["--side-by-side"] * choice["side_by_side"]
+    settings += ["--side-by-side"] * choice["side_by_side"] + ["--face"] * choice["face"]
     settings += [f"--backend={backend}"] * (backend != "auto")
     if settings and not feeds:
         raise click.UsageError(f"a running daemon keeps its own settings; leave out {settings[0]}")

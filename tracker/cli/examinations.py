@@ -5,17 +5,14 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from firmware_config.screen import Screen
+from tracker.analysis import examinations
 from tracker.cli import options
 from tracker.errors import InputError
-from tracker.stream.messages import Message
-
-if TYPE_CHECKING:
-    from tracker.analysis.eye_traces import EyeTraces
 
 _SHARED = (
     click.argument("inputs", nargs=-1, type=options.PATH),
@@ -23,6 +20,8 @@ _SHARED = (
     click.option("--from", "from_s", type=options.Number(), help="Analyse from this second on."),
     click.option("--to", "to_s", type=options.Number(), help="Analyse up to this second."),
     click.option("--sides-checked", is_flag=True, help="Trust a recording's left, right and up."),
+    options.mirrored,
+    options.face_overlay,
     options.screen,
     options.display,
     options.port,
@@ -42,6 +41,8 @@ class Job:
     from_s: float | None = None
     to_s: float | None = None
     sides_checked: bool = False
+    mirrored: bool = False
+    overlay: Path | None = None
     screen: Screen | None = None
     display: str | None = None
     port: int = 0
@@ -61,42 +62,40 @@ class Job:
                 click.echo("No screen is known. Hold a pen at arm's length, as cued.", err=True)
             with options.opened_display(session, display) as shown:
                 traces = examining.examine(self.kind, session, shown, self.repeats)
-        traces = traces.between(self.from_s, self.to_s)
         self.tell(
-            examining.EXAMINATIONS[self.kind].analyse(traces), [traces], folder, traces.subject
+            examinations.of_traces(self.kind, traces.between(self.from_s, self.to_s)),
+            folder,
+            traces.subject,
         )
 
-    def read(self, path: Path) -> "EyeTraces":
-        from tracker.procedures import examining
+    @property
+    def reading(self) -> examinations.Reading:
+        return examinations.Reading(
+            self.from_s, self.to_s, self.sides_checked, self.mirrored, self.overlay
+        )
 
-        return examining.read(self.kind, path, self.sides_checked).between(self.from_s, self.to_s)
-
-    def files(self) -> None:
-        from tracker.procedures import examining
-
+    def run(self) -> None:
+        if (self.overlay and len(self.inputs) != 1) or (self.mirrored and not self.inputs):
+            raise click.UsageError(
+                "--overlay is for one video, and --mirrored for videos and photos"
+            )
+        if not self.inputs:
+            return self.live()
         succeeded = True
         for path in self.inputs:
             try:
-                traces = self.read(path)
-                self.tell(
-                    examining.EXAMINATIONS[self.kind].analyse(traces), [traces], self.out, path.stem
-                )
+                self.tell(examinations.of_file(self.kind, path, self.reading), self.out, path.stem)
             except InputError as error:
                 succeeded = False
                 options.report_failure(path, error, self.as_json)
         sys.exit(0 if succeeded else 1)
 
-    def tell(
-        self, result: Message, traces: list["EyeTraces"], folder: Path | None, name: str
-    ) -> None:
-        from tracker.procedures import examining
-
+    def tell(self, finding: examinations.Finding, folder: Path | None, name: str) -> None:
         if folder:
-            page = examining.page_of(self.kind, result, traces)
-            result = examining.save(self.kind, result, page, folder, name)
+            finding.save(folder, name)
+        result, words = finding.result, finding.words
         if self.as_json:
             return options.print_json(result)
-        words = examining.EXAMINATIONS[self.kind].words[result["finding"]]
         lines = [
             f"{result['input']}: {result['finding']}. {words}",
             f"Because {result['reason']}.",
@@ -117,25 +116,22 @@ class Job:
 @click.option("--combine", is_flag=True, help="Join two one-eye inputs into one report.")
 @click.option("--repeats", type=click.IntRange(1, 20), default=5, help="Movements each way, live.")
 def palsy(combine: bool, **given: Any) -> None:
-    """Look for a sixth nerve palsy: live, or in recordings and CSV traces.
+    """Look for a sixth nerve palsy: live, or in recordings, CSV traces and face videos.
 
     A research measure, not a diagnosis.
     """
     job = Job("palsy", **given)
     if combine:
-        from tracker.procedures import examining
-
-        traces = list(map(job.read, job.inputs))
-        return job.tell(examining.combine(traces), traces, job.out, traces[0].subject)
-    return job.files() if job.inputs else job.live()
+        traces = [examinations.read(job.kind, path, job.reading) for path in job.inputs]
+        return job.tell(examinations.combined(traces), job.out, traces[0].subject)
+    return job.run()
 
 
 @click.command()
 @_shared
 def strabismus(**given: Any) -> None:
-    """Measure the eyes' alignment: live with a cover test, or in recordings and CSV traces.
+    """Measure the eyes' alignment: live with a cover test, or in recordings, traces and photos.
 
     A research measure, not a diagnosis.
     """
-    job = Job("strabismus", **given)
-    return job.files() if job.inputs else job.live()
+    Job("strabismus", **given).run()

@@ -10,7 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from firmware_config.rig import EYES, FASTEST_FPS, SLOWEST_FPS, Camera, Rig, rig_of_sources
+from firmware_config.rig import (
+    EYES,
+    FASTEST_FPS,
+    SLOWEST_FPS,
+    Rig,
+    rig_of_sources,
+)
 from firmware_config.rig_file import load_rig
 from firmware_config.screen import SIZES_MM, Screen
 from tracker.recording.layout import is_recording
@@ -49,6 +55,10 @@ backend = click.option(
 eye = click.option(
     "--eye", type=click.IntRange(0, 1), help="0 is the subject's right eye, 1 the left."
 )
+mirrored = click.option(
+    "--mirrored", is_flag=True, help="The picture is mirrored, as a selfie may be."
+)
+face_overlay = click.option("--overlay", type=PATH, help="An .mp4 or .avi to draw the eyes on.")
 calibration = click.option(
     "--calibration", type=PATH, help="Work gaze out again with this saved calibration."
 )
@@ -90,6 +100,7 @@ _RIG_OPTIONS = (
         "--eye", type=click.Choice(EYES), help="The subject's eye that a lone source films."
     ),
     click.option("--side-by-side", is_flag=True, help="One source shows both eyes, facing them."),
+    click.option("--face", is_flag=True, help="One source, such as a webcam, films the face."),
     fps,
 )
 
@@ -106,17 +117,20 @@ def chosen_rig(
     rig: Path | None,
     eye: str | None,
     side_by_side: bool,
+    face: bool,
     fps: float | None,
 ) -> Rig:
     if bool(sources) == bool(rig):
         raise click.UsageError("give either --source or --rig; try --source sim")
-    if rig and (eye or side_by_side):
-        raise click.UsageError("a rig file names its own eyes; leave out --eye and --side-by-side")
-    chosen = load_rig(rig) if rig else rig_of_sources(list(sources), eye, side_by_side)
+    if rig and (eye or side_by_side or face):
+        raise click.UsageError(
+            "a rig file names its own eyes; leave out --eye, --side-by-side and --face"
+        )
+    chosen = load_rig(rig) if rig else rig_of_sources(list(sources), eye, side_by_side, face)
     if len(sources) == 1 and is_recording(sources[0]) and not eye:
-        from tracker.recording.playback import recorded_eyes
+        from tracker.recording.playback import recorded_cameras
 
-        chosen = Rig(tuple(Camera(each, sources[0]) for each in recorded_eyes(Path(sources[0]))))
+        chosen = Rig(recorded_cameras(Path(sources[0])))
     return chosen.at(fps) if fps else chosen
 
 

@@ -9,13 +9,14 @@ import click
 
 from firmware_config.rig import EYES
 from tracker.cli import options
+from tracker.recording.layout import DEFAULT_FOLDER
 from tracker.stream.messages import LOOPBACK, Message
 
 
 @click.command()
 @options.rig_choice
 @click.option("--loop", is_flag=True, help="Start a file again when it ends.")
-@click.option("--recordings", type=options.PATH, default="~/recordings", help="Where `R` records.")
+@click.option("--recordings", type=options.PATH, default=DEFAULT_FOLDER, help="Where `R` records.")
 @click.option("--listen", metavar="ADDRESS", help="Also serve other machines, on this address.")
 @click.option(
     "--keys", type=options.PATH, help="Admit only holders of these keys; see `gazed keys`."

@@ -52,14 +52,17 @@ async def _act(work: Work, request: Request) -> Response:
 
 async def _upload(work: Work, request: Request) -> Response:
     _length(request, LARGEST_UPLOAD_BYTES)
-    name = Path(request.query_params.get("name", ""))
+    asked = request.query_params
+    name = Path(asked.get("name", ""))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"{file_stem(name.stem) or 'file'}.{file_stem(name.suffix)}")
         with path.open("wb") as file:
             async for chunk in request.stream():
                 file.write(chunk)
         try:
-            await run_in_threadpool(work.open_file, request.query_params.get("kind", ""), path)
+            await run_in_threadpool(
+                work.open_file, asked.get("kind", ""), path, bool(asked.get("mirrored"))
+            )
         except InputError as error:
             raise InputError(str(error).replace(str(path), path.name)) from None
     return JSONResponse({"result": None})

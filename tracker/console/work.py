@@ -1,5 +1,6 @@
 """What the console's buttons do. Each action takes the page's fields and returns plain values."""
 
+import base64
 import contextlib
 import io
 import math
@@ -12,15 +13,17 @@ from pathlib import Path
 from typing import Any
 
 from firmware_config.rig import EYES
+from tracker.analysis import examinations
+from tracker.analysis.examinations import Finding
 from tracker.analysis.eye_traces import EyeTraces
-from tracker.analysis.palsy import Result
-from tracker.errors import InputError
+from tracker.analysis.verdicts import WORDS
+from tracker.errors import DaemonUnreachableError, InputError
 from tracker.procedures import calibrating, examining
 from tracker.procedures.displays import target_page
 from tracker.procedures.session import Connect, Display, Session
 from tracker.recording import calibrations
 from tracker.recording.export import export
-from tracker.recording.layout import SUFFIX
+from tracker.recording.layout import DEFAULT_FOLDER, SUFFIX
 from tracker.recording.tables import read_recording
 from tracker.stream.messages import Message, field_of
 from tracker.targets import Target
@@ -63,7 +66,7 @@ class Work:
         self._running: Session | None = None
         self._kept = contextlib.ExitStack()  # the last calibration's session, for redoing a target
         self._calibrating: tuple[Session, calibrating.Calibrating] | None = None
-        self._opened: tuple[str, EyeTraces, str] | None = None
+        self._opened: tuple[Finding, str] | None = None
 
     def close(self) -> None:
         self.cancel({})
@@ -184,46 +187,51 @@ class Work:
         with self._busy("examining"), Session(self._connect) as session:
             with self._display(session, fields) as shown:
                 traces = examining.examine(kind, session, shown, repeats)
-            self._open(kind, traces, traces.subject)
+            self._open(examinations.of_traces(kind, traces), traces.subject)
 
     def open(self, fields: Message) -> None:
         self.open_file(_kind(fields), self._recording(fields))
 
-    def open_file(self, kind: str, path: Path) -> None:
+    def open_file(self, kind: str, path: Path, mirrored: bool = False) -> None:
         with self._busy("analysing"):
-            traces = examining.read(_kind({"kind": kind}), path)
-            self._open(kind, replace(traces, name=path.name), path.stem)
+            how = examinations.Reading(mirrored=mirrored)
+            finding = examinations.of_file(_kind({"kind": kind}), path, how)
+            finding.result["input"] = path.name
+            finding.traces = [replace(each, name=path.name) for each in finding.traces]
+            self._open(finding, path.stem)
 
-    def _open(self, kind: str, traces: EyeTraces, name: str) -> None:
-        self._opened = kind, traces, name
-        self.stretch({})
+    def _open(self, finding: Finding, name: str) -> None:
+        self._report(finding, finding, name)
+        self._opened = finding, name
 
     def stretch(self, fields: Message) -> None:
-        if not self._opened:
-            raise InputError("nothing is open; run an examination, or analyse a recording")
-        kind, whole, name = self._opened
-        ends = (
-            field_of(fields, end, float, int, default=limit)
-            for end, limit in (("from", -math.inf), ("to", math.inf))
+        if not (self._opened and self._opened[0].traces):
+            raise InputError("no trace is open; run an examination, or analyse a recording")
+        whole, name = self._opened
+        ends = (field_of(fields, end, float, int) for end in ("from", "to"))
+        self._report(
+            examinations.of_traces(whole.kind, whole.traces[0].between(*ends)), whole, name
         )
-        traces = whole.between(*ends)
-        result = examining.EXAMINATIONS[kind].analyse(traces)
-        self._report(kind, result, examining.page_of(kind, result, [traces]), name, _plotted(whole))
 
-    def _report(
-        self, kind: str, result: Result, page: str, name: str, plotted: Message | None
-    ) -> None:
-        report = Path(
-            examining.save(kind, result, page, self._folder() / "reports", name)["report"]
-        )
+    def _report(self, part: Finding, whole: Finding, name: str) -> None:
+        report = part.save(self._reports_folder(), name)
         self.reports[report.name] = report
-        words = examining.EXAMINATIONS[kind].words[result["finding"]]
-        self._tell(finding={**result, "words": words, "report": report.name, "traces": plotted})
+        shown = {
+            "traces": _plotted(whole.traces[0]) if whole.traces else None,
+            "photo": whole.photo and base64.b64encode(whole.photo).decode(),
+        }
+        self._tell(finding={**part.result, **shown, "words": part.words, "report": report.name})
+
+    def _reports_folder(self) -> Path:
+        try:
+            return self._folder() / "reports"
+        except DaemonUnreachableError:  # a clinic with no rig runs no daemon
+            return Path(DEFAULT_FOLDER).expanduser() / "reports"
 
 
 def _kind(fields: Message) -> str:
-    if (kind := field_of(fields, "kind", str)) not in examining.EXAMINATIONS:
-        raise InputError(f"`kind` must be {' or '.join(examining.EXAMINATIONS)}")
+    if (kind := field_of(fields, "kind", str)) not in WORDS:
+        raise InputError(f"`kind` must be {' or '.join(WORDS)}")
     return kind
 
 

@@ -73,6 +73,7 @@ class Health:
             "height": height,
             "roll_deg": eye.camera.roll_deg,
             "field_of_view_deg": eye.camera.field_of_view_deg,
+            "face": eye.camera.settings.face,
             "backend": eye.tracker.backend.name,
             "backend_note": eye.tracker.backend.note,
             "fps_asked": eye.source.fps,

@@ -148,10 +148,9 @@ class Subject:
         if not eye.frame:
             return None
         height, width = eye.frame.image.shape
-        lens, model = Lens(width, height, eye.camera.field_of_view_deg), self._states[eye.id].model
-        if (model and model.eyeball.picture != (width, height)) or self._lenses.get(
-            eye.id, lens
-        ) != lens:
+        lens = Lens(width, height, eye.camera.field_of_view_deg, eye.camera.settings.face)
+        model, before = self._states[eye.id].model, self._lenses.get(eye.id, lens)
+        if before != lens or (model and model.eyeball.picture != (width, height)):
             self._quality.pop(eye.id, None)
             self._restart(eye.id, _UNSEEN)
         restart, self._lenses[eye.id] = eye.id in self._restarts, lens

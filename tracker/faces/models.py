@@ -57,7 +57,17 @@ def installed() -> bool:
 
 def _download(into: Path) -> Path:
     """Through pip, so that the user's index, proxy and certificates apply."""
-    command = [sys.executable, "-m", "pip", "download", "--no-deps", *_ANY_WHEEL, "-d", into, WHEEL]
+    command = [
+        sys.executable,
+        "-m",
+        "pip",
+        "download",
+        "--no-deps",
+        *_ANY_WHEEL,
+        "-d",
+        str(into),
+        WHEEL,
+    ]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         cause = done.stderr.strip().rpartition("\n")[2]

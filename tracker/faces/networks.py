@@ -86,6 +86,9 @@ class Networks:
         again = Patch(turn @ (low + high) / 2, FACE_MARGIN * (high - low).max() * level)
         return Mesh(float(logit[0]), corners, again)
 
+    def outlines(self, image: Bytes, corners: Floats) -> list[Outline]:
+        return [self.outline(image, eye_patch(corners[eye], eye)) for eye in (0, 1)]
+
     def outline(self, image: Bytes, patch: Patch) -> Outline:
         lids, iris = (
             patch.placed(rows.reshape(-1, 3)[:, :2] - 0.5, IRIS_PX)

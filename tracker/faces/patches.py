@@ -29,6 +29,10 @@ class Patch(NamedTuple):
         """Where points of its cut of `size` pixels lie in the picture."""
         return self.centre + (points - (size - 1) / 2) @ self._axes() / size
 
+    def located(self, points: Floats, size: int) -> Floats:
+        """The inverse of `placed`."""
+        return (points - self.centre) @ self._axes().T * size / self.side**2 + (size - 1) / 2
+
     def cut(self, image: Bytes, size: int, border: int = cv2.BORDER_REPLICATE) -> Bytes:
         # Sampling alone would alias a large patch, so it is cut finer and then averaged.
         fine = size * min(max(round(self.side / size), 1), 4)

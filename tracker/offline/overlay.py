@@ -1,17 +1,10 @@
 """Pictures of what the detector found."""
 
-import contextlib
-from collections.abc import Callable, Iterator
-from pathlib import Path
-
 import cv2
 
 from tracker.arrays import Bytes
 from tracker.detection.pupil import Pupil
-from tracker.errors import InputError
-from tracker.outputs import whole_or_not_at_all
 
-CODECS = {".mp4": "mp4v", ".avi": "MJPG"}
 GREEN, ORANGE, RED = (90, 230, 90), (0, 170, 255), (90, 90, 255)
 
 
@@ -27,24 +20,3 @@ def annotated(image: Bytes, pupil: Pupil, caption: str) -> Bytes:
     text = f"{caption}  {verdict}"
     cv2.putText(picture, text, (4, 14), cv2.FONT_HERSHEY_SIMPLEX, 0.45, colour, 1, cv2.LINE_AA)
     return picture
-
-
-@contextlib.contextmanager
-def video_writer(path: Path, fps: float) -> Iterator[Callable[[Bytes], None]]:
-    """A function that adds a picture, resized to match the first."""
-    writer, size = cv2.VideoWriter(), (0, 0)
-
-    def write(picture: Bytes) -> None:
-        nonlocal size
-        if not writer.isOpened():
-            size = picture.shape[1], picture.shape[0]
-            codec = cv2.VideoWriter.fourcc(*CODECS[path.suffix.lower()])
-            if not writer.open(str(draft.absolute()), codec, round(fps, 2), size):
-                raise InputError(f"cannot write a video to {path}; try another name or --fps")
-        writer.write(cv2.resize(picture, size))
-
-    with whole_or_not_at_all(path) as draft:
-        try:
-            yield write
-        finally:
-            writer.release()

@@ -14,11 +14,12 @@ from tracker.detection.hough import Backend
 from tracker.detection.pupil import NO_PUPIL, Pupil
 from tracker.detection.tracker import PupilTracker, detect_stills
 from tracker.errors import InputError
-from tracker.offline.overlay import CODECS, annotated, video_writer
-from tracker.outputs import refuse_existing, refuse_foreign, whole_or_not_at_all
+from tracker.offline.overlay import annotated
+from tracker.outputs import refuse_foreign, whole_or_not_at_all
 from tracker.sources.ahead import ReadAhead
 from tracker.sources.files import Footage, Picture
 from tracker.sources.views import apply_view
+from tracker.video_output import refuse_as_video, video_writer
 
 COLUMNS = ("frame", "time_s", "valid", "x", "y", "major", "minor", "angle_deg", "confidence")
 FRAMES_AHEAD = STILLS_PER_BATCH = 16
@@ -37,11 +38,9 @@ class Job:
     def __post_init__(self) -> None:
         refuse_foreign(self.table, ",".join(COLUMNS))
         if self.overlay:
-            refuse_existing(self.overlay)
-            if self.overlay.suffix.lower() not in CODECS or self.overlay == self.table:
-                raise InputError(
-                    f"{self.overlay}: give the overlay its own {' or '.join(CODECS)} file"
-                )
+            refuse_as_video(self.overlay)
+        if self.overlay == self.table:
+            raise InputError(f"{self.overlay}: give the overlay its own file")
 
 
 @dataclass

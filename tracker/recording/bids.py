@@ -16,7 +16,7 @@ from firmware_config.rig import EYES
 from tracker.arrays import Floats
 from tracker.clock import MILLISECOND
 from tracker.errors import InputError
-from tracker.recording.pupil_csv import as_text
+from tracker.outputs import as_text
 from tracker.recording.tables import Recording, number
 
 DESCRIPTION = {"Name": "gazed recordings", "BIDSVersion": "1.11.0", "DatasetType": "raw"}

@@ -6,6 +6,7 @@ FORMAT_VERSION = 1
 LIBRARY = "gazed"
 ENCODING = "msgpack"
 SUFFIX = ".mcap"
+DEFAULT_FOLDER = "~/recordings"
 GAP = "recording.gap"
 
 # Everything but pictures, and `surfaces.`, which only repeats the gaze.

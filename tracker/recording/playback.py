@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from firmware_config.rig import EYES, View
+from firmware_config.rig import EYES, Camera, Settings, View
 from tracker.arrays import Bytes
 from tracker.clock import MILLISECOND, SECOND, now_ns, sleep_until
 from tracker.detection.pupil import Pupil
@@ -21,7 +21,7 @@ from tracker.sources.files import Picture
 from tracker.sources.frames import Frame
 from tracker.sources.paced import LONGEST_NAP_NS, Timeline
 from tracker.sources.views import apply_view
-from tracker.stream.messages import METHOD, Message, pupil_sample, pupil_topic, video_topic
+from tracker.stream.messages import METHOD, STATUS, Message, pupil_sample, pupil_topic, video_topic
 
 SAMPLES_AHEAD = 50  # a frame reaches the file a little after its sample
 LONGEST_PAUSE_NS = 2 * SECOND
@@ -70,6 +70,22 @@ def _first_samples(path: Path) -> list[Message]:
 
 def recorded_eyes(path: Path) -> list[int]:
     return sorted({sample["id"] for sample in _first_samples(path)})
+
+
+def recorded_cameras(path: Path) -> tuple[Camera, ...]:
+    """As they were mounted, so that the eye models come out as they did."""
+    status = next((entry.message for entry in RecordingFile(path, (STATUS,))), {})
+    told = collections.defaultdict(dict, {eye["id"]: eye for eye in status.get("eyes", ())})
+    return tuple(
+        Camera(
+            eye,
+            str(path),
+            settings=Settings(face=told[eye].get("face", False)),
+            roll_deg=told[eye].get("roll_deg", 0.0),
+            field_of_view_deg=told[eye].get("field_of_view_deg"),
+        )
+        for eye in recorded_eyes(path)
+    )
 
 
 class ReplaySource:

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from firmware_config.screen import EYE_CENTRES_MM
+from tracker.outputs import as_text
 from tracker.recording.tables import Recording, axes
 from tracker.stream.messages import BOTH_EYES, EVENT_TOPICS, METHOD, METHOD_3D
 
@@ -36,14 +37,6 @@ EVENT_HEADER = [
     *("peak_velocity_deg_s", "dispersion_deg", "calibrated"),
 ]
 ANNOTATION_COLUMNS = ["index", "timestamp", "label", "duration"]
-
-
-def as_text(value: Any) -> Any:
-    """A cell that a spreadsheet will not run as a formula."""
-    if value is None or isinstance(value, int | float):
-        return value
-    text = str(value)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def _write_blocks(path: Path, header: list[str], blocks: Iterator[pl.DataFrame]) -> None:

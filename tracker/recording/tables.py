@@ -108,9 +108,8 @@ class Recording:
         ][:1]
         width, height = (seen["x"] / seen["norm_x"]).sum(), (seen["y"] / (1 - seen["norm_y"])).sum()
         told: Message = next((e for e in self.status.get("eyes", ()) if e["id"] == eye), {})
-        return Lens(round(width) or 1, round(height) or 1, told.get("field_of_view_deg")), told.get(
-            "roll_deg", 0.0
-        )
+        optics = told.get("field_of_view_deg"), told.get("face", False)
+        return Lens(round(width) or 1, round(height) or 1, *optics), told.get("roll_deg", 0.0)
 
     def host_times_ns(self, entries: list[Entry]) -> NDArray[Any]:
         """On the daemon's host clock. `T` can move Pupil time between any two samples."""

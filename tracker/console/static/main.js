@@ -30,7 +30,7 @@ function showStatus({ status, doing, instruction, target }) {
   const [name, closed] = target ?? [];
   $("#cue").textContent = instruction ?? (SIDES[closed] ? `Close the ${SIDES[closed].toLowerCase()} eye` : name ?? "");
   $("#pulse").textContent = status?.eyes.map(({ fps }) => fps?.toFixed(0) ?? "–").join(" · ").concat(" fps") ?? "";
-  if (!status) return alarm("The daemon is not answering. Start it with “gazed run”; this page will carry on.", true);
+  if (!status) return alarm("The daemon is not answering. Start it with “gazed run”; this page will carry on. Files can be analysed meanwhile.", view !== "examine");
   const lost = status.eyes.filter((eye) => eye.problem);
   alarm(lost.map(({ id, problem }) => `${SIDES[id]} camera lost: ${problem}.`).join(" "));
   follow($("#subject").person, status.subject);

@@ -63,6 +63,8 @@ export function showOutcomes(given) {
   const bad = calibration?.eyes.flatMap((eye) => Object.keys(eye.bad_targets));
   $("#redo").redo.replaceChildren(...(calibration?.targets ?? []).map((name) => element("option", { selected: bad.includes(name) }, name)));
   $("#report-line").hidden = !finding;
+  $("#photo").hidden = !finding?.photo;
+  if (finding?.photo) $("#photo").src = `data:image/jpeg;base64,${finding.photo}`;
   $("#stretch").hidden = !finding?.traces;
   Object.assign($("#finding"), { textContent: finding?.words ?? "Run an examination, or analyse a recording.", className: finding ? "" : "quiet" });
   $("#reason").textContent = finding ? [`${finding.input}: ${finding.reason}.`, ...finding.notes].join(" ") : "";

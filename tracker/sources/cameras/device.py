@@ -9,6 +9,7 @@ from tracker.errors import InputError
 
 WANTED_FPS = 100.0
 WANTED_SIZE = (640, 480)
+FACE_FPS, FACE_SIZE = 30.0, (1280, 720)
 USUAL_EXPOSURE_MS = 5.0  # short enough to freeze a saccade
 FORMATS = ("GREY", "Y16", "YUYV", "MJPG")  # quickest to turn grey first
 STALL_S = 1.0  # without a frame, after which a camera is opened afresh
@@ -56,13 +57,24 @@ class Device(Protocol):
     def close(self) -> None: ...
 
 
+def wanted(settings: Settings) -> tuple[float, tuple[int, int]]:
+    """The rate and the size to aim for."""
+    fps, size = (FACE_FPS, FACE_SIZE) if settings.face else (WANTED_FPS, WANTED_SIZE)
+    return settings.fps or fps, settings.size or size
+
+
+def is_automatic(settings: Settings) -> bool:
+    """A room's light changes, which an illuminator's does not."""
+    return settings.face and not settings.exposure_ms
+
+
 def exposure_ms(settings: Settings, fps: float) -> float:
     return settings.exposure_ms or min(USUAL_EXPOSURE_MS, 500 / fps)
 
 
 def ranked_modes(camera: UsbCamera, settings: Settings) -> list[Mode]:
     """The usable modes, best first: fast enough, then near the wanted size, then cheap."""
-    fps, area = settings.fps or WANTED_FPS, math.prod(WANTED_SIZE)
+    fps, size = wanted(settings)
     usable = [mode for mode in camera.modes if mode.format in FORMATS]
     usable = [
         mode
@@ -79,7 +91,7 @@ def ranked_modes(camera: UsbCamera, settings: Settings) -> list[Mode]:
         usable,
         key=lambda mode: (
             max(fps - mode.fps, 0) // 1,
-            abs(math.log(mode.width * mode.height / area)),
+            abs(math.log(mode.width * mode.height / math.prod(size))),
             FORMATS.index(mode.format),
             mode.fps,
         ),

@@ -9,12 +9,12 @@ import cv2
 from firmware_config.rig import Settings
 from tracker.clock import now_ns
 from tracker.sources.cameras.device import (
-    WANTED_FPS,
-    WANTED_SIZE,
     Mode,
     Shot,
     UsbCamera,
     exposure_ms,
+    is_automatic,
+    wanted,
 )
 
 # Media Foundation cannot be made to choose MJPG, which 100 fps over USB 2 needs.
@@ -36,7 +36,7 @@ class OpenCvDevice:
             raise OSError(
                 errno.EBUSY, "it does not open; close other programs, and allow camera access"
             )
-        self._fps, (width, height) = settings.fps or WANTED_FPS, settings.size or WANTED_SIZE
+        self._fps, (width, height) = wanted(settings)
         # DirectShow forgets the format when the rate or the size is set, so the format goes last.
         capture.set(cv2.CAP_PROP_FPS, self._fps)
         capture.set(cv2.CAP_PROP_FRAME_WIDTH, width)
@@ -51,6 +51,8 @@ class OpenCvDevice:
         )
 
     def adjust(self, settings: Settings) -> dict[str, float | None]:
+        if is_automatic(settings):
+            return {"exposure_ms": None, "gain": None}
         capture = self._capture
         capture.set(cv2.CAP_PROP_AUTO_EXPOSURE, 0)
         log2_seconds = math.floor(math.log2(exposure_ms(settings, self._fps) / 1000))

@@ -18,7 +18,15 @@ from firmware_config.rig import Settings
 from tracker.arrays import Bytes
 from tracker.clock import SECOND, now_ns
 from tracker.sources.cameras import videodev as v
-from tracker.sources.cameras.device import STALL_S, Mode, Shot, UsbCamera, exposure_ms, ranked_modes
+from tracker.sources.cameras.device import (
+    STALL_S,
+    Mode,
+    Shot,
+    UsbCamera,
+    exposure_ms,
+    is_automatic,
+    ranked_modes,
+)
 
 NODES, SYSFS = Path("/dev"), Path("/sys/class/video4linux")
 BUFFERS = 4
@@ -144,8 +152,11 @@ class V4l2Device:
             return None
 
     def adjust(self, settings: Settings) -> dict[str, float | None]:
-        self._control(v.CID_EXPOSURE_AUTO, v.EXPOSURE_MANUAL)
         self._control(v.CID_EXPOSURE_AUTO_PRIORITY, 0)  # or it may lower the frame rate
+        if is_automatic(settings):
+            self._control(v.CID_EXPOSURE_AUTO, v.EXPOSURE_APERTURE_PRIORITY)
+            return {"exposure_ms": None, "gain": None}
+        self._control(v.CID_EXPOSURE_AUTO, v.EXPOSURE_MANUAL)
         self._control(v.CID_AUTOGAIN, 0)
         wanted = exposure_ms(settings, self._mode.fps) * EXPOSURE_STEPS_PER_MS
         steps = self._control(v.CID_EXPOSURE_ABSOLUTE, wanted)

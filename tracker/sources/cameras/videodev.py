@@ -4,6 +4,7 @@ import ctypes
 from ctypes import Structure, c_char, c_int32, c_long, c_uint8, c_uint32, c_ulong
 
 VIDEO_CAPTURE = MEMORY_MMAP = DISCRETE = EXPOSURE_MANUAL = 1
+EXPOSURE_APERTURE_PRIORITY = 3  # a webcam's automatic exposure
 CAP_VIDEO_CAPTURE = 0x1
 BUF_FLAG_ERROR, BUF_FLAG_TIMESTAMP_MONOTONIC = 0x40, 0x2000
 CID_AUTOGAIN, CID_GAIN = 0x980912, 0x980913
