@@ -6,8 +6,10 @@ import cv2
 import numpy as np
 
 from benchmarks import subjects
+from tracker.analysis.palsy import WAYS
 from tracker.faces.networks import Networks
 from tracker.procedures.layouts import ARMS_LENGTH, GRID
+from tracker.simulation.anatomy import Pose
 from tracker.simulation.conditions import Condition
 from tracker.targets import STEP
 from tracker.video_output import video_writer
@@ -17,12 +19,30 @@ FPS, SIZE = 30, (1280, 720)
 STEPS = ["centre", *["right", "centre", "left", "centre"] * 3]
 
 
-def write_film(
-    path: Path, photo: Photo, condition: Condition, seed: int = 0, close_up: bool = False
-) -> Path:
-    """Steps to 20° each way, with blinks, while the camera sways, turns and zooms."""
+Poses = list[tuple[Pose, Pose]]
+
+
+def stepping(condition: Condition, seed: int = 0) -> Poses:
+    """Steps to 20° each way, with blinks."""
     script = [ARMS_LENGTH.target(*GRID[name], 0.8, STEP, name) for name in STEPS]
-    poses, networks = subjects.act(seed, script, condition).poses, Networks()
+    return subjects.act(seed, script, condition).poses
+
+
+def sweeping(weak: tuple[int, ...], severity: float) -> Poses:
+    """Following a pen. A weak eye falls short, and is not late."""
+
+    def pose(eye: int, x_deg: float) -> Pose:
+        return Pose(x_deg * (1 - severity * (eye in weak and x_deg * WAYS[eye] > 0)))
+
+    pen = 20 * np.sin(np.linspace(0, 6 * np.pi, round(10 * subjects.FPS)))
+    return [(pose(0, x_deg), pose(1, x_deg)) for x_deg in pen.tolist()]
+
+
+def write_film(
+    path: Path, photo: Photo, poses: Poses, seed: int = 0, close_up: bool = False
+) -> Path:
+    """The camera sways, turns and zooms."""
+    networks = Networks()
     eyes, image = [TurnableEye(photo, eye, networks) for eye in (0, 1)], photo.image.copy()
     middle, apart = photo.points().mean(axis=0), np.ptp(photo.points()[:, 0])
     size = (SIZE[0], SIZE[1] // 2) if close_up else SIZE

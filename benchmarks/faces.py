@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.face_films import write_film
+from benchmarks.face_films import stepping, sweeping, write_film
 from benchmarks.peers import Setup
 from benchmarks.scoring import print_table
 from firmware_config.rig import EYES
@@ -19,14 +19,21 @@ from tracker.analysis.verdicts import BOTH, INCONCLUSIVE, NONE, PALSY, STRABISMU
 from tracker.arrays import Bytes, Floats
 from tracker.faces import isophotes, regression
 from tracker.faces.eyes import Face
-from tracker.faces.files import in_still, opened, sightings
+from tracker.faces.files import opened, sightings
+from tracker.faces.following import in_still
 from tracker.faces.networks import Networks
 from tracker.faces.patches import Patch
 from tracker.simulation.conditions import Condition
 from training.face_photos import TurnableEye, photos
 
 SQUINT_DEG = float(np.degrees(np.arctan(0.3)))
-FILMED_PEOPLE = 8
+FILMS = {  # whether it is a sweep, the severity, and how many eyes are weak
+    "steps, healthy": (False, 0.0, 0),
+    "steps, 30% palsy": (False, 0.3, 1),
+    "steps, 50% in both eyes": (False, 0.5, 2),
+    "sweep, healthy": (True, 0.0, 0),
+    "sweep, 50% short": (True, 0.5, 1),
+}
 
 
 def _estimates(image: Bytes, face: Face) -> dict[str, list[Floats]]:
@@ -109,19 +116,18 @@ def photo_squints(setup: Setup) -> None:
 
 
 def _film_rows(setup: Setup, path: Path) -> Iterator[list[object]]:
-    people = list(
-        itertools.islice(photos(setup.data / "faces" / "london"), 0, 6 * FILMED_PEOPLE, 6)
-    )
-    for name, severity, sides in (
-        ("healthy", 0, 0),
-        ("palsy, 30%", 0.3, 1),
-        ("palsy, 60%", 0.6, 1),
-        ("both eyes, 50%", 0.5, 2),
-    ):
+    """Every sixth person. The method was worked out on those that start from the first."""
+    people = list(itertools.islice(photos(setup.data / "faces" / "london"), 3, None, 6))
+    for name, (swept, severity, sides) in FILMS.items():
         truth, found = [], []
         for index, photo in enumerate(people):
             weak = ((), (index % 2,), (0, 1))[sides]
-            write_film(path, photo, Condition(PALSY, weak, severity), index, close_up=index % 4 > 1)
+            poses = (
+                sweeping(weak, severity)
+                if swept
+                else stepping(Condition(PALSY, weak, severity), index)
+            )
+            write_film(path, photo, poses, index, close_up=index % 4 > 1)
             truth.append((NONE, EYES[index % 2], BOTH)[sides])
             found.append(
                 examinations.of_file(PALSY, path, examinations.Reading()).result["finding"]

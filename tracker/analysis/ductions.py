@@ -11,9 +11,9 @@ from tracker.analysis.saccades import FIXATION, PURSUIT
 from tracker.arrays import Floats
 
 PIECE_S = 0.2  # samples within this are not independent
-LEAST_SPAN_DEG, MIDLINE_DEG = 7.0, 2.0
+LEAST_SPAN_DEG, MIDLINE_DEG, ZERO_OUT_DEG = 7.0, 2.0, 9.0
 MOST_PIECES = 300
-LEAST_SLOPE, SLOPE_ERROR = 0.03, 0.03  # no tracker is more linear than this
+LEAST_SLOPE = 0.03
 
 
 class Side(NamedTuple):
@@ -39,12 +39,14 @@ def places(times_s: Floats, columns: list[Floats], labels: Floats) -> Floats:
 
 
 def midline(x: Floats) -> float:
-    """Zero, unless the trace lies so far to one side that its zero cannot be straight ahead."""
+    """Where the eyes rest near zero, unless that lies too far to one side to be straight ahead."""
     low, high = np.percentile(x, [2, 98])
-    return 0.0 if low < 0 < high else float(low + high) / 2
+    middle = 0.0 if low < 0 < high else float(low + high) / 2
+    near = x[abs(x - middle) < min(ZERO_OUT_DEG, (high - low) / 4)]
+    return float(np.median(near)) if len(near) else middle
 
 
-def side_of(right: Floats, left: Floats, way: int) -> Side | None:
+def side_of(right: Floats, left: Floats, way: int, unevenness: float) -> Side | None:
     """`way` is 1 for gaze to the right, and -1 for the left."""
     if len(right) < 6:
         return None
@@ -67,11 +69,11 @@ def side_of(right: Floats, left: Floats, way: int) -> Side | None:
     if not (ratio and crossing):
         return None
     return Side(
-        *(e._replace(error=float(np.hypot(e.error, SLOPE_ERROR))) for e in (ratio, crossing))
+        *(e._replace(error=float(np.hypot(e.error, unevenness))) for e in (ratio, crossing))
     )
 
 
-def reach_ratio(x: Floats, target_x: Floats, way: int) -> Estimate | None:
+def reach_ratio(x: Floats, target_x: Floats, way: int, unevenness: float) -> Estimate | None:
     """The logarithm of one eye's travel for each degree of the target's, `way` over the other."""
     if (ahead := abs(target_x) < MIDLINE_DEG).sum() < 2:
         return None
@@ -83,4 +85,4 @@ def reach_ratio(x: Floats, target_x: Floats, way: int) -> Estimate | None:
     if not (out and back):
         return None
     ratio = out.minus(back)
-    return ratio._replace(error=float(np.hypot(ratio.error, SLOPE_ERROR)))
+    return ratio._replace(error=float(np.hypot(ratio.error, unevenness)))

@@ -25,6 +25,7 @@ class EyeTraces:
     unconfirmed: str | None = None  # what is not known about the cameras
     notes: tuple[str, ...] = ()
     aligned: bool = True  # whether the eyes share a zero, so that their difference means something
+    unevenness: float = 0.03  # by which the tracker's gain may differ from one side to the other
 
     def between(self, start_s: float | None, end_s: float | None) -> "EyeTraces":
         start_s, end_s = (

@@ -6,28 +6,39 @@ import numpy as np
 
 from calibration.sightings import IRIS_ARM_MM
 from tracker.analysis.eye_traces import EyeTraces
+from tracker.arrays import Floats
 from tracker.errors import InputError
-from tracker.faces.eyes import IRIS_MM, USUAL_OFFSETS_MM
+from tracker.faces.eyes import IRIS_MM, USUAL_OFFSETS_MM, Face
 from tracker.faces.following import Sighting
 
-STEEPEST_SINE = 0.85
+STEEPEST_SINE, POORER = 0.85, 0.55
+UNEVENNESS = 0.06  # a corner hides one edge of the iris
+
+
+def _row(face: Face) -> Floats:
+    """For each eye: x, y and width in eye distances, which a zoom leaves alone; and support."""
+    table = np.column_stack(
+        [face.offsets, [(2 * e.limbus.radius, e.limbus.support) for e in face.eyes]]
+    )
+    table[:, :3] /= np.hypot(*face.between)
+    table[[not eye.visible for eye in face.eyes]] = np.nan
+    return table
 
 
 def from_sightings(name: str, sightings: Iterable[Sighting], mirrored: bool) -> EyeTraces:
-    times, offsets, irises = [-np.inf], [], []
+    times, rows = [-np.inf], []
     for _, time_s, face, _ in sightings:
-        if time_s is None or time_s <= times[-1]:
-            continue
-        times.append(time_s)
-        offsets.append(np.full((2, 2), np.nan))
-        if face:
-            # In eye distances, which a zoom or a step back does not change.
-            distance, seen = np.hypot(*face.between), [eye.visible for eye in face.eyes]
-            offsets[-1][seen] = face.offsets[seen] / distance
-            irises += [2 * eye.limbus.radius / distance for eye in face.eyes if eye.visible]
-    if len(offsets) < 2:
+        if time_s is not None and time_s > times[-1]:
+            times.append(time_s)
+            rows.append(_row(face) if face else np.full((2, 4), np.nan))
+    if len(rows) < 2:
         raise InputError(f"{name} has no timed frames; a palsy shows only in a video")
-    turned_mm = np.array(offsets) * IRIS_MM / np.median(irises or [1]) - USUAL_OFFSETS_MM
+    offsets, widths, support = np.split(np.array(rows), [2, 3], axis=2)
+    if (seen := np.isfinite(support)).any():
+        # A lid that is on its way shows only as an edge that is poorer than usual.
+        offsets = np.where(support > POORER * np.median(support[seen]), offsets, np.nan)
+        offsets *= IRIS_MM / np.median(widths[seen])
+    turned_mm = offsets - USUAL_OFFSETS_MM
     # The subject's right is the picture's left, and up is towards its top.
     sines = (-turned_mm / IRIS_ARM_MM).clip(-STEEPEST_SINE, STEEPEST_SINE)
     degrees = np.degrees(np.arcsin(sines[:, ::-1] * (-1, 1) if mirrored else sines))
@@ -38,4 +49,5 @@ def from_sightings(name: str, sightings: Iterable[Sighting], mirrored: bool) -> 
         {eye: degrees[:, eye] for eye in (0, 1)},
         notes=(f"The video was taken to be {taken}.",),
         aligned=False,
+        unevenness=UNEVENNESS,
     )

@@ -139,7 +139,10 @@ def _pair(traces: EyeTraces, labels: Floats) -> tuple[Verdict, Result]:
     middle = ductions.midline(rests.mean(axis=1)) if len(rests) else 0.0
     lags, sides, measures = [], [], {}
     for eye, way in enumerate(WAYS):
-        own, side = _outwards(shifts, way, middle), ductions.side_of(rests[:, 0], rests[:, 1], way)
+        own, side = (
+            _outwards(shifts, way, middle),
+            ductions.side_of(rests[:, 0], rests[:, 1], way, traces.unevenness),
+        )
         lags.append(_lag(own, eye))
         sides.append(side)
         peaks = pooled(_log_ratio(own.peak_deg_s[:, eye], own.peak_deg_s[:, 1 - eye]), 0.05)
@@ -165,7 +168,7 @@ def _alone(traces: EyeTraces, labels: Floats) -> tuple[Verdict, Result]:
     speed, reach = out.minus(back) if out and back else None, None
     if traces.target_x is not None:
         rests = ductions.places(traces.times_s, [degrees[:, 0], traces.target_x], labels)
-        reach = ductions.reach_ratio(rests[:, 0], rests[:, 1], WAYS[eye])
+        reach = ductions.reach_ratio(rests[:, 0], rests[:, 1], WAYS[eye], traces.unevenness)
     slow, short = _beyond(speed, SLOW_ALONE, SURE_ALONE), _beyond(reach, SHORT_ALONE, SURE_ALONE)
     verdict = Verdict(INCONCLUSIVE, f"the movements are too few or too noisy to judge; {REPEAT}")
     if (slow or short) < 0:

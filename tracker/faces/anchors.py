@@ -8,10 +8,11 @@ import numpy as np
 
 from tracker.arrays import Bytes, Floats
 from tracker.faces.networks import EYE_MARGIN, eye_patch
+from tracker.faces.patches import Patch
 
 SIZE, MARGIN = 56, 0.8  # of the patch that the iris network sees
-LIDS = (0.44, 0.3, 0.2)  # left out, in eye widths: to each side, above and below
-STEPS, PULL = 4, 0.25
+LIDS = (0.58, 0.33, 0.27)  # left out, in eye widths: to each side, above and below
+STEPS, PULL, JOLT = 4, 0.25, 10  # the last in the cut's pixels
 ALIKE, RENEW_BELOW, FURTHEST = 0.7, 0.9, 0.3  # the last in eye widths from the networks' corners
 _X, _Y = (np.mgrid[:SIZE, :SIZE][::-1].reshape(2, -1) - (SIZE - 1) / 2).astype(np.float32)
 _EYE_PX = SIZE / MARGIN / EYE_MARGIN
@@ -28,41 +29,70 @@ def _evenly_lit(columns: Floats) -> Floats:
 class Anchor:
     def __init__(self, eye: int) -> None:
         self._eye = eye
-        self._skin: Floats | None = None
+        self._grey: Floats = np.empty(0)
 
-    def _seen(self, image: Bytes, corners: Floats) -> Floats:
-        grey = eye_patch(corners, self._eye).scaled(MARGIN).grey(image, SIZE)
+    def _patch(self, corners: Floats) -> Patch:
+        return eye_patch(corners, self._eye).scaled(MARGIN)
+
+    def _seen(self, image: Bytes, corners: Floats, size: int = SIZE) -> Floats:
+        grey = self._patch(corners).scaled(size / SIZE).grey(image, size)
         return cv2.GaussianBlur(grey, (0, 0), 1.0)
 
     def _remember(self, image: Bytes, corners: Floats) -> Floats:
-        grey = self._seen(image, corners)
+        self._grey = grey = self._seen(image, corners)
         skin, (dy, dx) = _evenly_lit(grey.ravel()), (d.ravel() for d in np.gradient(grey))
         contrast = np.linalg.norm(skin) + 1e-6
         # Shifting along x and y, growing, and turning.
         changes = np.column_stack([dx, dy, (dx * _X + dy * _Y) / SIZE, (dy * _X - dx * _Y) / SIZE])
-        self._skin, changes = skin / contrast, _evenly_lit(changes) / contrast
-        self._solver = np.linalg.pinv(changes)
+        self._skin, self._solver = skin / contrast, np.linalg.pinv(_evenly_lit(changes) / contrast)
         return corners
 
-    def follow(self, image: Bytes, rough: Floats) -> Floats:
-        """The outer and the inner corner, given the networks' estimate of them."""
-        if self._skin is None:
-            return self._remember(image, rough)
-        corners, alike = rough, 0.0
+    def _moved(
+        self, corners: Floats, dx: float, dy: float, grow: float = 0, turn: float = 0
+    ) -> Floats:
+        reach = np.outer([-0.5, 0.5], [1 + grow / SIZE, turn / SIZE]) * _EYE_PX
+        return self._patch(corners).placed((SIZE - 1) / 2 + reach + (dx, dy), SIZE)
+
+    def _aligned(self, image: Bytes, corners: Floats) -> tuple[Floats, float]:
         for _ in range(STEPS):
             skin = _evenly_lit(self._seen(image, corners).ravel())
             skin /= np.linalg.norm(skin) + 1e-6
-            alike, (dx, dy, grow, turn) = (
-                float(skin @ self._skin),
-                self._solver @ (self._skin - skin),
-            )
-            reach = np.outer([-0.5, 0.5], [1 + grow / SIZE, turn / SIZE]) * _EYE_PX
-            patch = eye_patch(corners, self._eye).scaled(MARGIN)
-            corners = patch.placed((SIZE - 1) / 2 + reach + (dx, dy), SIZE)
-        if alike < ALIKE or abs(corners - rough).max() > FURTHEST * np.hypot(
-            *(rough[0] - rough[1])
-        ):
+            corners = self._moved(corners, *self._solver @ (self._skin - skin))
+        return corners, float(skin @ self._skin)
+
+    def _found(self, image: Bytes, near: Floats) -> tuple[Floats, float]:
+        """The corners, and how alike the skin is there."""
+        if (found := self._aligned(image, near))[1] > RENEW_BELOW:
+            return found
+        around, mask = self._seen(image, near, SIZE + 2 * JOLT), _SKIN.reshape(SIZE, SIZE)
+        alike = cv2.matchTemplate(
+            around, self._grey, cv2.TM_CCOEFF_NORMED, mask=mask.view(np.uint8)
+        )
+        x, y = cv2.minMaxLoc(np.nan_to_num(alike, posinf=0))[3]
+        return max(
+            found,
+            self._aligned(image, self._moved(near, x - JOLT, y - JOLT)),
+            key=lambda each: each[1],
+        )
+
+    def carry(self, image: Bytes, before: Floats, is_open: bool) -> Floats | None:
+        """With only the last frame's corners to go by. None if the skin is lost."""
+        corners, alike = self._found(image, before)
+        if alike < ALIKE:
+            return None
+        return self._remember(image, corners) if is_open and alike < RENEW_BELOW else corners
+
+    def steady(self, image: Bytes, rough: Floats, is_open: bool) -> Floats:
+        """With the networks' estimate to go by."""
+        if not self._grey.size:
             return self._remember(image, rough)
-        if alike < RENEW_BELOW:  # each renewal adds an error, which must not pile up
+        corners, alike = self._found(image, rough)
+        if alike < ALIKE or strays(corners, rough):
+            return self._remember(image, rough) if is_open else rough
+        if is_open and alike < RENEW_BELOW:  # each renewal adds an error, which must not pile up
             return self._remember(image, corners + PULL * (rough - corners))
         return corners
+
+
+def strays(corners: Floats, rough: Floats) -> bool:
+    return bool(abs(corners - rough).max() > FURTHEST * np.hypot(*(rough[0] - rough[1])))

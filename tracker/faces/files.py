@@ -2,56 +2,30 @@
 
 import collections
 import contextlib
-import os
-import threading
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
 
-from tracker.arrays import Bytes
 from tracker.errors import InputError
 from tracker.faces import drawing, following
-from tracker.faces.finder import SEVERAL, FaceError, Finder
+from tracker.faces.finder import SEVERAL
 from tracker.faces.following import Sighting
 from tracker.sources.files import Footage, open_footage
 from tracker.video_output import refuse_as_video, video_writer
 
 CROWDED_SHARE = 0.1  # of a video's frames; someone may walk past in fewer
 OVERLAY_FPS = 25.0
-_threads = threading.local()
 
 
 def opened(path: Path) -> Footage:
     return open_footage(path, colour=True)
 
 
-def in_still(image: Bytes | None, time_s: float | None = None) -> Sighting:
-    if image is None:
-        return Sighting(None, time_s, None, "it is damaged or unreadable")
-    finder = _threads.finder = getattr(_threads, "finder", None) or Finder()
-    finder.forget()
-    try:
-        return Sighting(image, time_s, finder.find(image))
-    except FaceError as error:
-        return Sighting(image, time_s, None, str(error))
-
-
 def _each(footage: Footage, stills: bool) -> Iterator[Sighting]:
     if footage.claimed_frames == 1:
-        yield from (in_still(image, time_s) for image, time_s, _ in footage)
-        return
-    if not stills:
-        yield from following.sightings(footage)
-        return
-    with ThreadPoolExecutor(cores := os.cpu_count() or 1) as threads:
-        waiting = collections.deque[Future[Sighting]]()
-        for image, time_s, _ in footage:
-            waiting.append(threads.submit(in_still, image, time_s))
-            if len(waiting) > cores:
-                yield waiting.popleft().result()
-        yield from (future.result() for future in waiting)
+        return (following.in_still(image, time_s) for image, time_s, _ in footage)
+    return (following.in_stills if stills else following.in_video)(footage)
 
 
 def sightings(

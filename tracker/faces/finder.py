@@ -9,11 +9,13 @@ import numpy as np
 
 from tracker.arrays import Bytes, Floats
 from tracker.errors import InputError
-from tracker.faces.eyes import Eye, Face, between, is_pair, refined
+from tracker.faces.anchors import Anchor, strays
+from tracker.faces.eyes import Eye, between, is_pair, refined
 from tracker.faces.networks import Mesh, Networks, Outline
 from tracker.faces.patches import Patch, downwards
 
 LEAST_LOGIT, SURE_LOGIT = 3.0, 14.0
+WIDE_OPEN, SHRUNKEN = 0.24, 0.6
 BYSTANDER = 0.4  # a face smaller than this share of the largest is in the background
 LOOK_FOR_OTHERS, SEARCH_HARD = 30, 30  # once in this many frames
 CLOSE_UP_ROUNDS, CLOSE_UP_SUPPORT = 4, 0.45
@@ -76,30 +78,47 @@ class Finder:
 
     def forget(self) -> None:
         self._last: Placed | None = None
-        self._frame = -1
-
-    def find(self, image: Bytes) -> Face:
-        outlines, corners, _ = self.place(image)
-        return refined(image, outlines, corners)
+        self._anchors, self._frame, self._lost = [Anchor(0), Anchor(1)], -1, False
 
     def place(self, image: Bytes) -> Placed:
         self._frame += 1
-        last, self._last = self._last, None
-        found = last and self._followed(image, last)
-        if not found or self._frame % LOOK_FOR_OTHERS == 0:
-            detected = self._detected(image, [_whole(image)])
+        last, was_lost, self._lost = self._last, self._lost, True
+        carried = self._carried(image, last) if last and not last.patch else None
+        found = (
+            self._meshed(image, self._networks.mesh(image, last.patch))
+            if last and last.patch
+            else None
+        )
+        if was_lost or not (found or carried) or self._frame % LOOK_FOR_OTHERS == 0:
+            detected = self._detected(image, [_whole(image)], LEAST_LOGIT)
             found = found or detected
-        if not found and (last or self._frame % SEARCH_HARD == 0):
+        if not (found or carried) and (not was_lost or self._frame % SEARCH_HARD == 0):
             found = self._searched(image)
-        if not found:
+        if not (placed := carried or (found and self._steadied(image, found))):
             raise FaceError(NO_FACE)
-        self._last = found
-        return found
+        self._last, self._lost = placed, False
+        return placed
 
-    def _followed(self, image: Bytes, last: Placed) -> Placed | None:
-        if last.patch:
-            return self._meshed(image, self._networks.mesh(image, last.patch))
-        return self._settled(image, last.corners, rounds=1, sure=False)
+    def _steadied(self, image: Bytes, found: Placed) -> Placed:
+        each = zip(self._anchors, found.corners, found.outlines, strict=True)
+        corners = [
+            anchor.steady(image, rough, outline.opening > WIDE_OPEN)
+            for anchor, rough, outline in each
+        ]
+        return found._replace(corners=np.array(corners))
+
+    def _carried(self, image: Bytes, last: Placed) -> Placed | None:
+        """Led by its own corners, the iris network would run off after an eye that looks aside."""
+        each = zip(self._anchors, last.corners, last.outlines, strict=True)
+        held = [
+            anchor.carry(image, before, outline.opening > WIDE_OPEN)
+            for anchor, before, outline in each
+        ]
+        if any(eye is None for eye in held) or not is_pair(corners := np.array(held), image.shape):
+            return None
+        outlines = self._networks.outlines(image, corners)
+        adrift = all(strays(outlines[eye].corners, corners[eye]) for eye in (0, 1))
+        return None if adrift else Placed(outlines, corners, None)
 
     def _fitted(self, image: Bytes, patch: Patch) -> Mesh:
         return self._networks.mesh(image, self._networks.mesh(image, patch).patch)
@@ -113,23 +132,27 @@ class Finder:
             (mesh.patch.centre < reach)
             | (mesh.patch.centre > np.subtract(image.shape[1::-1], reach))
         ).any():
-            return self._settled(image, mesh.corners)
+            if settled := self._settled(image, mesh.corners):
+                return settled
+            if mesh.logit < SURE_LOGIT:
+                return None
         if not is_pair(mesh.corners, image.shape):
             return None
         return Placed(self._networks.outlines(image, mesh.corners), mesh.corners, mesh.patch)
 
-    def _detected(self, image: Bytes, views: list[Patch]) -> Placed | None:
+    def _detected(self, image: Bytes, views: list[Patch], least_logit: float) -> Placed | None:
         faces: list[Placed] = []
         for patch in (patch for view in views for patch in self._networks.faces(image, view)):
             if any(
-                math.dist(f.corners.mean(axis=(0, 1)), patch.centre) < patch.side / 3 for f in faces
+                math.dist(f.corners.mean(axis=(0, 1)), patch.centre) < patch.side / 2 for f in faces
             ):
                 continue
             mesh = self._fitted(image, patch)
-            if LEAST_LOGIT < mesh.logit < SURE_LOGIT:  # upside down, it would swap the eyes
+            if mesh.logit < SURE_LOGIT:  # perhaps it is upside down, which would swap the eyes
                 turned = self._fitted(image, patch.scaled(-1))
                 mesh = turned if turned.logit > SURE_LOGIT else mesh
-            if placed := self._meshed(image, mesh):
+            same_face = mesh.patch.side > SHRUNKEN * patch.side
+            if same_face and mesh.logit > least_logit and (placed := self._meshed(image, mesh)):
                 faces.append(placed)
         sizes = [math.hypot(*between(face.corners)) for face in faces]
         if sum(size > BYSTANDER * max(sizes) for size in sizes) > 1:
@@ -137,23 +160,20 @@ class Finder:
         return faces[int(np.argmax(sizes))] if faces else None
 
     def _searched(self, image: Bytes) -> Placed | None:
-        faces = (self._detected(image, views) for views in _other_views(image))
+        faces = (self._detected(image, views, SURE_LOGIT) for views in _other_views(image))
         eyes = (self._settled(image, corners) for corners in _pairs_of_eyes(image))
         ordered = (eyes, faces) if image.shape[1] > STRIP * image.shape[0] else (faces, eyes)
         return next(filter(None, itertools.chain(*ordered)), None)
 
-    def _settled(
-        self, image: Bytes, corners: Floats, rounds: int = CLOSE_UP_ROUNDS, sure: bool = True
-    ) -> Placed | None:
+    def _settled(self, image: Bytes, corners: Floats) -> Placed | None:
         """With no face to go by, each eye's outline leads to the next look at it.
 
-        The network outlines whatever it is shown, so to be `sure` takes two clear irises.
+        The network outlines whatever it is shown, so it takes two clear irises to be sure.
         """
-        for _ in range(rounds):
+        for _ in range(CLOSE_UP_ROUNDS):
             outlines = self._networks.outlines(image, corners)
             corners = np.array([outline.corners for outline in outlines])
         if not is_pair(corners, image.shape):
             return None
-        if sure and not all(map(_is_plainly_an_eye, refined(image, outlines, corners).eyes)):
-            return None
-        return Placed(outlines, corners, None)
+        sure = all(map(_is_plainly_an_eye, refined(image, outlines, corners).eyes))
+        return Placed(outlines, corners, None) if sure else None

@@ -1,19 +1,22 @@
-"""A face through a run of frames."""
+"""The face in each of a run of pictures."""
 
+import collections
 import contextlib
+import os
+import threading
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
-import numpy as np
-
 from tracker.arrays import Bytes
-from tracker.faces.anchors import Anchor
-from tracker.faces.eyes import Face, refined
-from tracker.faces.finder import NO_FACE, FaceError, Finder, Placed
+from tracker.faces.eyes import Face, Gauge, refined
+from tracker.faces.finder import FaceError, Finder, Placed
 from tracker.sources.ahead import ReadAhead
 from tracker.sources.files import Picture
 
 FRAMES_AHEAD = 4
+UNREADABLE = "it is damaged or unreadable"
+_threads = threading.local()
 
 
 class Sighting(NamedTuple):
@@ -23,34 +26,42 @@ class Sighting(NamedTuple):
     problem: str = ""  # why there is no face
 
 
-class Follower:
-    """`place` may run a few frames ahead of `measure`, on another thread."""
-
-    def __init__(self) -> None:
-        self._finder, self._anchors = Finder(), [Anchor(0), Anchor(1)]
-
-    def place(self, image: Bytes | None) -> Placed | str:
-        try:
-            return NO_FACE if image is None else self._finder.place(image)
-        except FaceError as error:
-            return str(error)
-
-    def measure(self, picture: Picture, placed: Placed | str) -> Sighting:
-        image, time_s, _ = picture
-        if image is None or isinstance(placed, str):
-            return Sighting(image, time_s, None, str(placed))
-        face = refined(image, placed.outlines, placed.corners)
-        corners = [
-            anchor.follow(image, rough) if eye.visible else rough
-            for anchor, eye, rough in zip(self._anchors, *face, strict=True)
-        ]
-        return Sighting(image, time_s, face._replace(corners=np.array(corners)))
+def placed(finder: Finder, image: Bytes | None) -> Placed | str:
+    """Or the reason why not."""
+    try:
+        return UNREADABLE if image is None else finder.place(image)
+    except FaceError as error:
+        return str(error)
 
 
-def sightings(pictures: Iterable[Picture]) -> Iterator[Sighting]:
-    follower = Follower()
+def measured(
+    image: Bytes | None, time_s: float | None, place: Placed | str, gauge: Gauge | None = None
+) -> Sighting:
+    if image is None or isinstance(place, str):
+        return Sighting(image, time_s, None, str(place))
+    return Sighting(image, time_s, refined(image, place.outlines, place.corners, gauge))
+
+
+def in_video(pictures: Iterable[Picture]) -> Iterator[Sighting]:
+    """Decoding, the networks and refining each have a thread."""
+    finder, gauge = Finder(), Gauge()
     with contextlib.closing(ReadAhead(pictures, FRAMES_AHEAD)) as decoded:
-        placed = ((picture, follower.place(picture.image)) for picture in decoded)
-        with contextlib.closing(ReadAhead(placed, FRAMES_AHEAD)) as ahead:
-            for picture, place in ahead:
-                yield follower.measure(picture, place)
+        found = ((image, time_s, placed(finder, image)) for image, time_s, _ in decoded)
+        with contextlib.closing(ReadAhead(found, FRAMES_AHEAD)) as ahead:
+            yield from (measured(*each, gauge) for each in ahead)
+
+
+def in_still(image: Bytes | None, time_s: float | None = None) -> Sighting:
+    finder = _threads.finder = getattr(_threads, "finder", None) or Finder()
+    finder.forget()
+    return measured(image, time_s, placed(finder, image))
+
+
+def in_stills(pictures: Iterable[Picture]) -> Iterator[Sighting]:
+    with ThreadPoolExecutor(cores := os.cpu_count() or 1) as threads:
+        waiting = collections.deque[Future[Sighting]]()
+        for image, time_s, _ in pictures:
+            waiting.append(threads.submit(in_still, image, time_s))
+            if len(waiting) > cores:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)

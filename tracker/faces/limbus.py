@@ -11,7 +11,7 @@ from tracker.faces.patches import Patch
 
 SIZE, RADIUS = 72, 16  # of the cut, and of the expected iris in it
 SEARCH = 6  # how far the networks may be out, in the cut's pixels
-TRIED_RADII = (14.5, 15.5, 16.5, 17.5)
+GUESSED_RADII, KNOWN_RADII = (14.5, 15.5, 16.5, 17.5), (15.4, 16.2)
 ASPECT = 0.91  # the visible iris is about 11.7 mm wide and 10.6 high
 # The lids hide the top and the bottom, so the rays go to the sides, and more of them downwards.
 _ANGLES = np.radians(np.linspace(-35, 60, 21))
@@ -35,15 +35,15 @@ def _sampled(image: Floats, points: Floats) -> Floats:
     return cv2.remap(image, points.astype(np.float32), None, cv2.INTER_LINEAR)
 
 
-def _coarse(slopes: Floats) -> Floats:
+def _coarse(slopes: Floats, radii: tuple[float, ...]) -> Floats:
     """The circle with the most outward brightening: x, y and radius."""
     rays, middle = _RAYS[::2], (SIZE - 1) / 2
-    circles = np.array(TRIED_RADII)[:, None, None, None] * rays + _SHIFTS[:, None] + middle
+    circles = np.array(radii)[:, None, None, None] * rays + _SHIFTS[:, None] + middle
     outward = np.einsum("nrk,rk->nr", _sampled(slopes, circles.reshape(-1, len(rays), 2)), rays)
-    scores = (outward.clip(0) ** 0.8).sum(axis=1).reshape(len(TRIED_RADII), -1)
+    scores = (outward.clip(0) ** 0.8).sum(axis=1).reshape(len(radii), -1)
     nearness = 1 - 0.15 * (_SHIFTS**2).sum(axis=1) / SEARCH**2
     size, shift = np.unravel_index((scores * nearness).argmax(), scores.shape)
-    return np.array([*(_SHIFTS[shift] + middle), TRIED_RADII[size]])
+    return np.array([*(_SHIFTS[shift] + middle), radii[size]])
 
 
 def _edges(slopes: Floats, circle: Floats) -> tuple[Floats, Floats]:
@@ -55,7 +55,7 @@ def _edges(slopes: Floats, circle: Floats) -> tuple[Floats, Floats]:
     return crest @ _STEPS / crest.sum(axis=1), steepest
 
 
-def fit(image: Bytes, outline: Outline, radius: Floats) -> Limbus:
+def fit(image: Bytes, outline: Outline, radius: Floats, known: bool) -> Limbus:
     """`radius` is the one expected, as a vector along the line of the eyes."""
     patch = Patch(outline.iris, radius * SIZE / RADIUS)
     grey = cv2.GaussianBlur(
@@ -73,7 +73,7 @@ def fit(image: Bytes, outline: Outline, radius: Floats) -> Limbus:
     slopes = cv2.merge(
         [between_lids * cv2.Sobel(grey, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1))]
     )
-    circle = _coarse(slopes)
+    circle = _coarse(slopes, KNOWN_RADII if known else GUESSED_RADII)
     expected = np.array([circle[0], (SIZE - 1) / 2, RADIUS])
     design = np.column_stack([_RAYS, np.ones(len(_RAYS))])
     for _ in range(2):

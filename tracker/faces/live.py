@@ -3,10 +3,8 @@
 Each eye's frame is cut out around its corners, at a known scale, and comes with its iris found.
 """
 
-import collections
 import contextlib
 import functools
-import statistics
 import threading
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
@@ -21,18 +19,19 @@ from tracker.children import CONTEXT, child, yield_priority
 from tracker.detection.pupil import NO_PUPIL, Pupil
 from tracker.errors import GazedError
 from tracker.faces import models
-from tracker.faces.eyes import IRIS_MM, USUAL_OFFSETS_MM, Face
-from tracker.faces.following import Follower
+from tracker.faces.eyes import IRIS_MM, USUAL_OFFSETS_MM, Face, Gauge
+from tracker.faces.finder import Finder
+from tracker.faces.following import measured, placed
 from tracker.faces.limbus import ASPECT
 from tracker.faces.patches import Patch, downwards, unit
-from tracker.sources.files import Picture
 from tracker.sources.frames import Frame, Source
 
-SIZE, SCALE_FRAMES = 256, 300
+SIZE = 256
 
 
-def _views(image: Bytes, face: Face, iris_share: float) -> Iterator[tuple[Bytes, Pupil]]:
-    px_per_mm, level = iris_share * np.hypot(*face.between) / IRIS_MM, unit(face.between)
+def _views(image: Bytes, face: Face, gauge: Gauge) -> Iterator[tuple[Bytes, Pupil]]:
+    iris_px = known * np.hypot(*face.between) if (known := gauge.known) else face.iris_px
+    px_per_mm, level = iris_px / IRIS_MM, unit(face.between)
     for eye, corners, (x, y) in zip(*face, px_per_mm * USUAL_OFFSETS_MM, strict=True):
         ahead = corners.mean(axis=0) + x * level + y * downwards(level)
         patch = Patch(ahead, FACE_VIEW_MM * px_per_mm * level)
@@ -45,19 +44,15 @@ def _views(image: Bytes, face: Face, iris_share: float) -> Iterator[tuple[Bytes,
 def _serve(pipe: Connection) -> None:
     yield_priority(5)
     cv2.setNumThreads(1)
-    follower, shares = Follower(), collections.deque[float](maxlen=SCALE_FRAMES)
+    finder, gauge = Finder(), Gauge()
     with contextlib.suppress(EOFError, OSError):
         pipe.send(None)
         while True:
             grey = pipe.recv()
             image = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
-            *_, face, problem = follower.measure(Picture(image, None), follower.place(image))
-            if face and (not shares or all(eye.visible for eye in face.eyes)):
-                shares.append(face.iris_px / np.hypot(*face.between))
+            *_, face, problem = measured(image, None, placed(finder, image), gauge)
             views = [(cv2.resize(grey, (SIZE, SIZE)), NO_PUPIL)] * 2
-            pipe.send(
-                (list(_views(grey, face, statistics.median(shares))) if face else views, problem)
-            )
+            pipe.send((list(_views(grey, face, gauge)) if face else views, problem))
 
 
 class FaceCamera:

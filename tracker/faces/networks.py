@@ -1,5 +1,6 @@
 """Running the three networks on patches of an RGB picture."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -38,6 +39,11 @@ class Outline(NamedTuple):
     @property
     def corners(self) -> Floats:
         return self.lids[[0, 8]]
+
+    @property
+    def opening(self) -> float:
+        """Height over width."""
+        return math.dist(*self.lids[[4, 12]]) / math.dist(*self.corners)
 
 
 def eye_patch(corners: Floats, eye: int) -> Patch:
