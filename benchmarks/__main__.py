@@ -7,6 +7,7 @@ import click
 from benchmarks import (
     ablation,
     accuracy,
+    commands,
     events,
     examinations,
     faces,
@@ -14,6 +15,7 @@ from benchmarks import (
     geometry,
     palsy,
     recording,
+    soak,
     speed,
     stream,
 )
@@ -40,6 +42,9 @@ SECTIONS = {
     "face-speed": faces.face_speed,
     "stream": stream.stream,
     "recording": recording.recording,
+    "commands": commands.commands,
+    "rate": soak.rate,
+    "soak": soak.soak,
 }
 
 
@@ -52,9 +57,9 @@ SECTIONS = {
 @click.option("--peers", type=Path, default=".venv-peers", help="The peers' environment.")
 @click.option("--alone", is_flag=True, help="Leave the peers out.")
 def main(sections: tuple[str, ...], data: Path, out: Path, peers: Path, alone: bool) -> None:
-    """Print the tables of docs/benchmarks.md: all of them, or the SECTIONS named."""
+    """Print the tables of docs/benchmarks.md: the SECTIONS named, or all but the soak."""
     setup = Setup(data, out, None if alone else peer_python(peers))
-    for name in sections or SECTIONS:
+    for name in sections or [name for name in SECTIONS if name != "soak"]:
         SECTIONS[name](setup)
 
 

@@ -77,7 +77,7 @@ def _squint_row(kind: int, name: str) -> list[object]:
     ((out, up), manifest), errors, named = SQUINTS.get(name, ((0, 0), True)), [], 0
     script = [step for step in layouts.strabismus_script(FIELD) if isinstance(step, Target)]
     for index in range(EACH // 2):
-        eye, size = index // 2 % 2, 12.0 + 9 * index
+        eye, size = index // 2 % 2, 12.0 + 6 * index  # more would take the eye past its reach
         seed, condition = subjects.FIRST_SEED + kind * EACH + index, Condition(name, (eye,), size)
         result = strabismus.analyse(examined(seed, condition, script, (640, 320)[index % 2]))
         truth = size * np.array([-out, up * (1 - 2 * eye)])
@@ -92,4 +92,4 @@ def _squint_row(kind: int, name: str) -> list[object]:
 
 def rendered_strabismus(setup: Setup) -> None:
     rows = (_squint_row(kind, name) for kind, name in enumerate([NONE, *SQUINTS]))
-    print_table("Squints of 12 to 39 PD", ["", "named", "mean error, PD", "worst, PD"], rows)
+    print_table("Squints of 12 to 30 PD", ["", "named", "mean error, PD", "worst, PD"], rows)

@@ -7,6 +7,7 @@ import pytest
 
 from tests.running import Daemon
 from tracker.detection.warmup import warm_up
+from tracker.faces import models
 from tracker.simulation.movements import poses
 from tracker.simulation.subject import eye_renderer
 
@@ -69,3 +70,9 @@ def daemon(video):
     running = Daemon("--source", video, "--source", video, "--loop")
     yield running
     running.kill()
+
+
+@pytest.fixture(scope="session")
+def face_models():
+    if not models.installed():
+        pytest.skip("needs `gazed models install`")

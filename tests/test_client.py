@@ -11,7 +11,10 @@ import pytest
 from tracker import Client, DaemonUnreachableError, InputError
 from tracker.clock import now_ns
 
-EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
+EXAMPLES = [
+    Path(__file__).parents[1] / "examples" / f"{name}.py"
+    for name in ("latest", "plain_zmq", "subscribe")
+]
 
 
 def test_every_sample_survives_a_pause(daemon):

@@ -88,7 +88,7 @@ def can(daemon, source, keys=None):
         heard = local.raw("annotation", "pupil.")
         next(heard)
         topics = set()
-        for _ in range(70):
+        for _ in range(150):
             writer.send_multipart([b"annotation", msgpack.packb({})])
             topics.add(next(heard)[0])
         abilities = bool(asker.poll(0)), bool(reader.poll(0)), b"annotation" in topics

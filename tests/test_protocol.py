@@ -113,7 +113,7 @@ def test_commands_become_notifications(context, ask):
     heard.recv_multipart()
     assert [ask(command) for command in (b"R trial 1", b"r", b"C", b"c")] == [b"OK"] * 4
     arriving = (msgpack.unpackb(parts[1]) for parts in iter(heard.recv_multipart, None))
-    notes = {m["subject"]: m for m in itertools.islice((m for m in arriving if "subject" in m), 5)}
+    notes = {m["subject"]: m for m in itertools.islice((m for m in arriving if "subject" in m), 6)}
     assert notes["recording.should_start"]["session_name"] == "trial 1"
     assert {"recording.should_stop", "calibration.should_stop", "calibration.failed"} < set(notes)
 

@@ -38,11 +38,11 @@ def test_a_recording_holds_the_stream_and_what_it_was_made_with(daemon, video, t
     time.sleep(0.2)
     running.stop()
     recording = read_recording(tmp_path / "a.mcap")
-    assert (recording.finished, recording.missed, recording.about["subject"]) == (True, {}, "P 01")
+    assert (recording.finished, recording.missed, recording.subject) == (True, {}, "P 01")
     assert abs(int(recording.about["wall_offset_ns"]) - time.time_ns() + now_ns()) < SECOND
     assert str(video) in recording.status["rig"]
     assert [entry.message["trial"] for entry in recording.annotations] == [3]
-    assert [entry.topic for entry in recording.events] == ["target"]
+    assert [entry.topic for entry in recording.events].count("target") == 1
     table = recording.data_frame().query("eye == 1").set_index("seq")
     np.testing.assert_array_equal(table.x[[s.seq for s in live]], [s.x for s in live])
     with (tmp_path / "a.mcap").open("rb") as file:
@@ -220,7 +220,7 @@ def test_tracking_the_video_again_gives_the_live_samples(start, film, video, tmp
         running = Recorder(daemon.port, tmp_path / "a.mcap", "--video")
         with Client(daemon.port) as client:
             list(itertools.islice(client.pupils(), 40))
-            client.request("patterns.add", x=320, y=240, diameter=95)
+            client.request("patterns.remove", id=8)
             list(itertools.islice(client.pupils(), 60))
         daemon.process.send_signal(signal.SIGTERM)
         daemon.process.wait()

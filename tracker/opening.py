@@ -1,6 +1,7 @@
 """From a rig's description to its running sources."""
 
 import contextlib
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from tracker.faces.live import FaceCamera
 
 DEFAULT_FPS = 100.0  # for footage with no rate of its own
+LOOPED_FROM_MEMORY_BYTES = 64 * 2**20  # a longer loop is decoded again on each lap
 
 
 @contextlib.contextmanager
@@ -95,11 +97,15 @@ def _open_live(camera: Camera) -> LiveCamera:
 
 def _images(footage: Footage, loop: bool) -> Iterator[Bytes | None]:
     while True:
-        decoded = False
-        for picture in footage:
-            decoded = decoded or picture.image is not None
-            yield picture.image
+        decoded, size, lap = False, 0, list[Bytes | None]()
+        for image, *_ in footage:
+            decoded, size = decoded or image is not None, size + getattr(image, "nbytes", 0)
+            lap.append(image)
+            if not loop or size > LOOPED_FROM_MEMORY_BYTES:
+                lap.clear()
+            yield image
         if not decoded:
             raise InputError(f"{footage.path} can no longer be read; was it moved or changed?")
         if not loop:
             return
+        yield from itertools.cycle(lap)

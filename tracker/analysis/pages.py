@@ -29,7 +29,7 @@ def cell(value: object) -> str:
     if value is None:
         return "\N{EN DASH}"
     if isinstance(value, float):
-        return f"{value:.2f}" if 0 < abs(value) < 10 else f"{value:.1f}"
+        return f"{value:.{3 if 0 < abs(value) < 0.1 else 2 if 0 < abs(value) < 20 else 1}f}"
     return str(value)
 
 

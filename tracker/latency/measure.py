@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from tracker.clock import SECOND, now_ns
 from tracker.latency.hop import bare_hops
 from tracker.stream.client import Client
-from tracker.stream.messages import Message, PupilSample
+from tracker.stream.messages import GazeSample, Message, PupilSample
 
 SILENCE_S = 15.0
 SETTLE_NS = SECOND // 4  # while the subscription is new, and the hop's process has just started
@@ -33,6 +33,7 @@ class Measurement:
     wait_ns: list[int] = field(default_factory=list)
     detect_ns: list[int] = field(default_factory=list)
     deliver_ns: list[int] = field(default_factory=list)
+    gaze_ns: list[int] = field(default_factory=list)
     hop_ns: list[int] = field(default_factory=list)
 
     def add(self, sample: PupilSample) -> None:
@@ -53,9 +54,12 @@ def measure(
     client.status()  # so that a missing daemon is reported before anything is started
     with bare_hops() as hops:
         measurement, start_ns = Measurement(client.status(), seconds), now_ns() + SETTLE_NS
-        for sample in client.pupils(silence_s=SILENCE_S):
+        for sample in client.samples(silence_s=SILENCE_S):
             if sample.arrival_ns < start_ns:
                 hops.clear()
+                continue
+            if isinstance(sample, GazeSample):
+                measurement.gaze_ns.append(sample.arrival_ns - sample.capture_ns)
                 continue
             measurement.add(sample)
             if on_sample:

@@ -53,13 +53,15 @@ def summarise(measured: Measurement) -> Message:
     eyes = [_eye(eye, measured.eyes.get(eye["id"]), end_ns) for eye in measured.status["eyes"]]
     latency = percentiles_ms(measured.total_ns)
     failures = [failure for eye in eyes for failure in _failures(eye)]
-    if latency and latency["p99"] > BUDGET_MS:
-        failures.insert(0, f"p99 is {latency['p99']:.2f} ms, over {BUDGET_MS:g} ms")
+    gaze = percentiles_ms(measured.gaze_ns)
+    if (p99 := max(each["p99"] if each else 0 for each in (latency, gaze))) > BUDGET_MS:
+        failures.insert(0, f"p99 is {p99:.2f} ms, over {BUDGET_MS:g} ms")
     return {
         "passed": not failures,
         "failures": failures,
         "seconds": measured.seconds,
         "latency_ms": latency,
+        "gaze_latency_ms": gaze,
         "over_budget": sum(total > BUDGET_MS * MILLISECOND for total in measured.total_ns),
         "stages_ms": {name: percentiles_ms(getattr(measured, f"{name}_ns")) for name in STAGES},
         "bare_hop_ms": percentiles_ms(measured.hop_ns),
@@ -79,7 +81,7 @@ def as_text(report: Message) -> str:
         for eye in report["eyes"]
     ]
     kinds = dict.fromkeys(eye["timestamp_kind"] for eye in report["eyes"])
-    flash, notes = report.get("flash"), []
+    flash, gaze, notes = report.get("flash"), report["gaze_latency_ms"], []
     if flash:
         notes.append(f"The {flash['steps']} light steps include {flash['includes']}.")
     elif camera_ms := max(eye.get("estimated_camera_ms", 0) for eye in report["eyes"]):
@@ -96,6 +98,7 @@ def as_text(report: Message) -> str:
             f"{'latency, ms':<32}{'p50':>8}{'p99':>8}{'max':>8}",
             row("frame to subscriber", report["latency_ms"]),
             *(row(f"  {label}", report["stages_ms"][name]) for name, label in STAGES.items()),
+            *([row("frame to subscriber, gaze", gaze)] if gaze else []),
             row("bare ZeroMQ hop", report["bare_hop_ms"]),
             *([row("light to subscriber", flash["latency_ms"])] if flash else []),
             "",

@@ -235,6 +235,13 @@ class Client:
         for counted in self._counted(topics, latest, silence_s):
             yield messages.gaze_sample(*counted)
 
+    def samples(self, *, silence_s: float = math.inf) -> Iterator[PupilSample | GazeSample]:
+        """All pupils and all gaze, in the order in which they come."""
+        topics = [*self.pupil_topics(), *messages.GAZE_EYES]
+        for counted in self._counted(topics, False, silence_s):
+            is_gaze = counted[0]["topic"] in messages.GAZE_EYES
+            yield messages.gaze_sample(*counted) if is_gaze else messages.pupil_sample(*counted)
+
     def _counted(
         self, topics: list[str], latest: bool, silence_s: float
     ) -> Iterator[tuple[Message, int, int]]:

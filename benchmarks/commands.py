@@ -1,0 +1,114 @@
+"""Every command and library call, from start to exit: on a usual input, and on ten times that."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import psutil
+
+from benchmarks import clips
+from benchmarks.peers import Setup
+from benchmarks.scoring import print_table
+from benchmarks.synthetic_recording import write_recording
+from tracker.latency.launch import private_daemon
+from tracker.sources.files import open_footage
+from tracker.video_output import video_writer
+
+GAZED = ("-m", "tracker")
+SIX_MINUTES = 36_000  # frames
+
+
+def _timed(*arguments: object) -> str:
+    began, peak = time.perf_counter(), 0
+    command = [sys.executable, *map(str, arguments)]
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.005)
+    if process.returncode:
+        sys.exit(f"{' '.join(command)} failed")
+    return f"{time.perf_counter() - began:.2f} s, {peak / 1e6:.0f} MB"
+
+
+def _repeated(source: Path, path: Path, times: int) -> Path:
+    footage = open_footage(source, colour=True)
+    with video_writer(path, footage.fps or 30) as write:
+        for _ in range(times):
+            for image, *_ in footage:
+                write(np.asarray(image)[..., ::-1])
+    return path
+
+
+def _cases(data: Path, folder: Path, times: int) -> dict[str, tuple[object, ...]]:
+    """The arguments for Python, with `times` the usual input."""
+    faces, eye_video = data / "faces", clips.footage_path(data / "eyes" / "teyed")
+    videos = [shutil.copy(eye_video, folder / f"{index}.mp4") for index in range(times)]
+    long = _repeated(eye_video, folder / "long.mp4", times)
+    face = _repeated(faces / "videos" / "webcam_glances.mp4", folder / "face.mp4", times)
+    photos = sorted((faces / "london" / "images").iterdir())[:times]
+    (stills := folder / "stills").mkdir()
+    for path in sorted((faces / "bioid" / "images").iterdir())[: 38 * times]:
+        shutil.copy(path, stills)
+    recording = write_recording(folder / "a.mcap", times * SIX_MINUTES, with_gaze=True)
+    real = max(map(pl.read_csv, data.glob("gaze/healthy-*/recordings/*.csv")), key=len)
+    rows, trace = times * 5 * SIX_MINUTES, folder / "trace.csv"
+    real = real[np.arange(rows) % len(real)].with_columns(t_s=np.arange(rows) / 500)
+    real.with_columns(x_deg="left_x", y_deg="left_y").write_csv(trace)
+    out = ("--out", folder / "out")
+    return {
+        "`track`, 3,700 frames": (*GAZED, "track", long, "--out", folder / "eye.csv"),
+        "`track`, one such file": (*GAZED, "track", *videos, "--out", folder / "tables"),
+        "`export` to CSV, 6 min with gaze": (*GAZED, "export", recording, "--format=csv", *out),
+        "`export` to BIDS": (*GAZED, "export", recording, "--format=bids", *out),
+        "`report`": (*GAZED, "report", recording),
+        "`palsy` on that recording": (*GAZED, "palsy", recording, *out),
+        "`read_recording()`": ("-c", f"import tracker; tracker.read_recording({str(recording)!r})"),
+        "`events`, 6 min at 500 Hz": (*GAZED, "events", trace, "--out", folder / "labels.csv"),
+        "`palsy` on that trace": (*GAZED, "palsy", trace, *out),
+        "`strabismus` on that trace": (*GAZED, "strabismus", trace, *out),
+        "`palsy`, 8 s of 720p video": (*GAZED, "palsy", face, *out),
+        "`faces` on that video": (*GAZED, "faces", face, "--out", folder / "face.csv"),
+        "`faces`, 38 stills": (*GAZED, "faces", stills, "--out", folder / "stills.csv"),
+        "`strabismus`, one photo": (*GAZED, "strabismus", *photos, *out),
+    }
+
+
+def _quick(folder: Path) -> Iterator[list[str]]:
+    yield ["`--help`", _timed(*GAZED, "--help")]
+    for command in ("cameras", "rig profile simulator", "models install"):
+        yield [f"`{command}`", _timed(*GAZED, *command.split())]
+    yield ["`keys`", _timed(*GAZED, "keys", folder / "keys")]
+    libraries = "import cv2, msgpack, numba, zmq; numba.njit(lambda: 0)()"
+    yield ["loading the daemon's libraries alone", _timed("-c", libraries)]
+    began = time.perf_counter()
+    with private_daemon(["--source=sim"]) as port:
+        yield ["`run --source sim`, to its first sample", f"{time.perf_counter() - began:.2f} s"]
+        time.sleep(5)
+        for command in (
+            "subscribe --count 1",
+            "subject a",
+            "patterns list",
+            f"record --seconds 1 --out {folder}/a.mcap",
+        ):
+            yield [
+                f"`{command.partition(' --out')[0]}`",
+                _timed(*GAZED, *command.split(), f"--port={port}"),
+            ]
+        first = f"from tracker import Client; next(Client({port}).pupils())"
+        yield ["`Client().pupils()`, first sample", _timed("-c", first)]
+    frame = "import numpy, tracker; tracker.PupilTracker().detect(numpy.zeros((480, 640), 'u1'))"
+    yield ["`PupilTracker().detect()`, first frame", _timed("-c", frame)]
+
+
+def commands(setup: Setup) -> None:
+    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
+        usual, tenfold = _cases(setup.data, Path(small), 1), _cases(setup.data, Path(large), 10)
+        rows = ([name, _timed(*usual[name]), _timed(*tenfold[name])] for name in usual)
+        print_table("Commands on files", ["", "usual", "ten times that"], rows)
+        print_table("Other commands", ["", "from start to exit"], _quick(Path(small, "quick")))
