@@ -46,7 +46,7 @@ def write_recording(
     """Two eyes at 100 Hz. Pupil time is 100 s at the first frame."""
     writer, seq = RecordingWriter(create(path)), 0
     if subject:
-        writer.write("status", msgpack.packb({"subject": subject}), START_NS)
+        writer.write("status", msgpack.packb({"subject": subject, "eyes": []}), START_NS)
     for index in range(frames):
         capture_ns, timestamp = START_NS + index * PERIOD_NS, 100 + index / 100
         if index not in dropped:

@@ -52,7 +52,7 @@ def test_live_finds_the_saccade_and_the_blink_that_offline_does():
 
     def quick(events):
         return [
-            (e["label"], e["start_s"], e["duration_s"])
+            (e["label"], e["start_s"], round(e["duration_s"], 6))
             for e in events
             if e["label"] in ("saccade", "blink") and not e.get("ongoing")
         ]

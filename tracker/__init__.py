@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from tracker.detection.pupil import Pupil
     from tracker.detection.tracker import PupilTracker
     from tracker.procedures.calibrating import calibrate
-    from tracker.recording.tables import Recording, read_recording
+    from tracker.recording.collecting import read_recording
+    from tracker.recording.tables import Recording
     from tracker.stream.client import Client
     from tracker.stream.messages import GazeSample, PupilSample
 
@@ -37,7 +38,7 @@ _HOMES = {
     "PupilSample": "tracker.stream.messages",
     "PupilTracker": "tracker.detection.tracker",
     "Recording": "tracker.recording.tables",
-    "read_recording": "tracker.recording.tables",
+    "read_recording": "tracker.recording.collecting",
 }
 
 

@@ -93,7 +93,7 @@ def read(kind: str, path: Path, how: Reading) -> "EyeTraces":
         raise InputError(f"{path} is not a video or a photo, so it cannot be mirrored or overlaid")
     elif is_recording(path):
         from tracker.analysis.headset import from_recording
-        from tracker.recording.tables import read_recording
+        from tracker.recording.collecting import read_recording
 
         traces = from_recording(read_recording(path), PURPOSES[kind], how.sides_checked)
     else:

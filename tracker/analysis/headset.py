@@ -52,11 +52,10 @@ def from_recording(
         raise InputError(
             f"{recording.path} holds several subjects ({recording.subject}); record each alone"
         )
-    stored = recording.calibration()
     cameras = {
         eye: Filmed(recording.sightings(eye), *recording.camera(eye)) for eye in recording.eyes
     }
-    calibration = Calibration.from_dict(stored) if stored else Calibration()
+    calibration = recording.calibration()
     traces = from_cameras(
         cameras, _examination(recording.targets(), purposes), calibration, sides_checked
     )

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from calibration.stored import Calibration
 from firmware_config.rig import EYES
 from tracker.analysis import events, pages
 from tracker.analysis.saccades import BLINK, FIXATION
@@ -50,8 +49,7 @@ def eye_quality(recording: Recording, eye: int) -> EyeQuality:
     missed = recording.missed.get(pupil_topic(eye), 0)
     frames, seen = len(pupils) + dropped + missed, recording.sightings(eye)
     blinks = events.gap_labels(seen.times_s, pupils["valid"], seen.lidded()) == BLINK
-    stored = recording.calibration()
-    validated = Calibration.from_dict(stored).quality.get(eye, {}) if stored else {}
+    validated = recording.calibration().quality.get(eye, {})
     figures = {
         "rate_hz": (len(pupils) - 1) / float(np.ptp(seen.times_s)),
         "samples": len(pupils),

@@ -142,7 +142,7 @@ def remote(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def recording(path: Path, calibration: Path | None) -> "Recording":
-    from tracker.recording.tables import read_recording
+    from tracker.recording.collecting import read_recording
 
     if not calibration:
         return read_recording(path)

@@ -22,9 +22,9 @@ from tracker.procedures import calibrating, examining
 from tracker.procedures.displays import target_page
 from tracker.procedures.session import Connect, Display, Session
 from tracker.recording import calibrations
+from tracker.recording.collecting import read_recording
 from tracker.recording.export import export
 from tracker.recording.layout import DEFAULT_FOLDER, SUFFIX
-from tracker.recording.tables import read_recording
 from tracker.stream.messages import Message, field_of
 from tracker.targets import Target
 

@@ -19,7 +19,7 @@ from tracker.daemon.modelling import EyeBatch, EyeState
 from tracker.detection.tracker import PupilTracker
 from tracker.errors import InputError
 from tracker.stream.event_messages import event_messages
-from tracker.stream.messages import CALIBRATION_CHANGED, Message, notification
+from tracker.stream.messages import CALIBRATION_CHANGED, LONGEST_SUBJECT, Message, notification
 from tracker.stream.pupil_time import PupilTime
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,6 @@ log = logging.getLogger(__name__)
 BATCH_NS = 90 * MILLISECOND
 # Starting the child takes a core for a second, and a model needs a few seconds of samples anyway.
 CHILD_DELAY_NS = 3 * SECOND // 2
-LONGEST_ID = 64
 _UNSEEN = EyeState(False, None, NO_PUPIL, 0.0)
 
 
@@ -50,8 +49,8 @@ class Subject:
         self._child.close()
 
     def become(self, name: str) -> None:
-        if not name.isprintable() or not 0 < len(name := name.strip()) <= LONGEST_ID:
-            raise InputError(f"a subject's id is 1 to {LONGEST_ID} printable characters")
+        if not name.isprintable() or not 0 < len(name := name.strip()) <= LONGEST_SUBJECT:
+            raise InputError(f"a subject's id is 1 to {LONGEST_SUBJECT} printable characters")
         fresh = PupilTracker().state()
         for eye in self._eyes.values():
             with eye.between_frames:

@@ -11,8 +11,9 @@ from firmware_config.screen import Screen
 from tracker import targets
 from tracker.clock import now_ns
 from tracker.errors import GazedError, InputError
+from tracker.recording.collecting import collect
 from tracker.recording.reader import Entry
-from tracker.recording.tables import Recording, collect
+from tracker.recording.tables import Recording
 from tracker.stream.client import Client
 from tracker.stream.messages import (
     CALIBRATION_CHANGED,

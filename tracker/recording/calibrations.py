@@ -15,9 +15,10 @@ from firmware_config.rig import EYES
 from firmware_config.screen import Screen
 from tracker.errors import InputError
 from tracker.outputs import unused_name, whole_or_not_at_all
+from tracker.recording.collecting import read_recording
 from tracker.recording.layout import is_recording
 from tracker.recording.reader import Entry
-from tracker.recording.tables import GAZE_COLUMNS, Recording, read_recording
+from tracker.recording.tables import GAZE_COLUMNS, Recording
 from tracker.stream.gaze_messages import NO_SCREEN
 from tracker.stream.messages import CALIBRATION_CHANGED, EVENT_TOPICS, notification
 
@@ -50,8 +51,8 @@ def load(path: Path) -> Calibration:
     """From its own file, or from a recording made with it."""
     try:
         if is_recording(path):
-            if stored := read_recording(path).calibration():
-                return Calibration.from_dict(stored)
+            if (stored := read_recording(path).calibration()).eyes:
+                return stored
             raise CalibrationError("it was recorded with no calibration")
         if path.stat().st_size > LARGEST_FILE_BYTES:
             raise CalibrationError(f"a calibration is at most {LARGEST_FILE_BYTES} bytes")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from firmware_config.screen import EYE_CENTRES_MM
 from tracker.outputs import as_text
-from tracker.recording.tables import Recording, axes
+from tracker.recording.tables import Recording, axes, number
 from tracker.stream.messages import BOTH_EYES, EVENT_TOPICS, METHOD, METHOD_3D
 
 BLOCK = 50_000
@@ -145,7 +145,8 @@ def write_gaze(recording: Recording, path: Path) -> None:
 
 def _movements(recording: Recording) -> list[dict[str, Any]]:
     told = (e.message for e in recording.events if e.topic in EVENT_TOPICS.values())
-    return [m for m in told if m.get("ongoing") is False and m.get("type") != "offset"]
+    ended = (m for m in told if m.get("ongoing") is False and m.get("type") != "offset")
+    return [m for m in ended if None not in map(number, map(m.get, ("timestamp", "duration_s")))]
 
 
 def write_events(recording: Recording, path: Path) -> None:
@@ -156,13 +157,13 @@ def write_blinks(recording: Recording, path: Path) -> None:
     blinks = (m for m in _movements(recording) if m.get("label") == "blink")
     rows = [
         {
-            "id": number,
+            "id": count,
             "start_timestamp": blink["timestamp"],
             "duration": blink["duration_s"],
             "end_timestamp": blink["timestamp"] + blink["duration_s"],
-            "confidence": blink["confidence"],
+            "confidence": blink.get("confidence"),
         }
-        for number, blink in enumerate(blinks, 1)
+        for count, blink in enumerate(blinks, 1)
     ]
     _write_rows(path, BLINK_HEADER, rows)
 

@@ -25,6 +25,7 @@ METHOD = "2d gazed"  # Pupil's consumers look for "2d" in it
 METHOD_3D = "3d gazed"
 GAZE = "gaze.3d."
 BOTH_EYES = 2  # in place of an eye's id
+LONGEST_SUBJECT = 64
 CALIBRATION_CHANGED = "calibration.changed"
 EVENT_TOPICS = {
     "fixation": "fixations",
