@@ -1,5 +1,6 @@
 """Every command and library call, from start to exit: on a usual input, and on ten times that."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -56,7 +57,9 @@ def _cases(data: Path, folder: Path, times: int) -> dict[str, tuple[object, ...]
     for path in sorted((faces / "bioid" / "images").iterdir())[: 38 * times]:
         shutil.copy(path, stills)
     recording = write_recording(folder / "a.mcap", times * SIX_MINUTES, with_gaze=True)
-    real = max(map(pl.read_csv, data.glob("gaze/healthy-*/recordings/*.csv")), key=len)
+    real = pl.read_csv(
+        max(data.glob("gaze/healthy-*/recordings/*.csv"), key=os.path.getsize), infer_schema=False
+    )
     rows, trace = times * 5 * SIX_MINUTES, folder / "trace.csv"
     real = real[np.arange(rows) % len(real)].with_columns(t_s=np.arange(rows) / 500)
     real.with_columns(x_deg="left_x", y_deg="left_y").write_csv(trace)

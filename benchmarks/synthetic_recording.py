@@ -31,7 +31,8 @@ def _gaze(flats: list[Message], pupil: Pupil) -> list[Message]:
     solids = [gaze_messages.pupil_3d(flat, flat["seq"], _MODEL, 0, look) for flat in flats]
     right, left = (gaze_messages.one_eye(solid, look, False, None) for solid in solids)
     both = gaze_messages.both_eyes(right, left, right["seq"], 1, None)
-    return [*solids, *({**gaze, "base_data": []} for gaze in (right, left, both))]
+    sent = {"base_data": [], "publish_ns": flats[0]["publish_ns"]}
+    return [*solids, *(gaze | sent for gaze in (right, left, both))]
 
 
 def write_recording(

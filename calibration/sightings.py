@@ -72,7 +72,7 @@ class Sightings(NamedTuple):
         return self.take(np.sort(chosen[:: -(-len(chosen) // MOST_SAMPLES)]))
 
 
-def padded(glints: Sequence[Sequence[float]]) -> list[Sequence[float]]:
+def _padded(glints: Sequence[Sequence[float]]) -> list[Sequence[float]]:
     return [*glints, *_NO_GLINTS][:GLINTS]
 
 
@@ -81,7 +81,7 @@ def sightings_of(
 ) -> Sightings:
     """Each row is an ellipse and its confidence."""
     table = np.array(rows, float).reshape(-1, 6)
-    spots = np.array(list(map(padded, glints)), float).reshape(-1, GLINTS, 2)
+    spots = np.array(list(map(_padded, glints)), float).reshape(-1, GLINTS, 2)
     return Sightings(times_s, table[:, :5], table[:, 5], spots)
 
 

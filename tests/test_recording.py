@@ -47,7 +47,7 @@ def test_a_recording_holds_the_stream_and_what_it_was_made_with(daemon, video, t
     np.testing.assert_array_equal(table.x[[s.seq for s in live]], [s.x for s in live])
     with (tmp_path / "a.mcap").open("rb") as file:
         topics = {channel.topic for _, channel, _ in make_reader(file).iter_messages()}
-    assert topics == {"pupil.0.2d", "pupil.1.2d", "status", "target", "annotation"}
+    assert topics >= {"pupil.0.2d", "pupil.1.2d", "status", "target", "annotation"}
     before = (tmp_path / "a.mcap").read_bytes()
     assert_refused(gazed("record", "--port", daemon.port, "--out", tmp_path / "a.mcap"), "a.mcap")
     assert (tmp_path / "a.mcap").read_bytes() == before

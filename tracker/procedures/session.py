@@ -12,15 +12,15 @@ from tracker import targets
 from tracker.clock import now_ns
 from tracker.errors import GazedError, InputError
 from tracker.recording.collecting import collect
-from tracker.recording.reader import Entry
+from tracker.recording.reader import Payload
 from tracker.recording.tables import Recording
 from tracker.stream.client import Client
 from tracker.stream.messages import (
     CALIBRATION_CHANGED,
     NOTIFY,
-    STATUS,
     Message,
     decode,
+    encode,
     notification,
     pupil_topic,
 )
@@ -54,7 +54,7 @@ class Session:
         self.screen = Screen(**self.status["screen"]) if self.status["screen"] else None
         self.notes: queue.SimpleQueue[Message] = queue.SimpleQueue()  # from target pages
         self.cancelled, self._closed, self._flowing = (threading.Event() for _ in range(3))
-        self._entries: list[Entry] = []
+        self._entries: list[Payload] = []
         self._keeping, self._gatherer = False, threading.Thread(target=self._gather)
 
     def __enter__(self) -> Self:
@@ -92,7 +92,7 @@ class Session:
                 elif topic.removeprefix(NOTIFY) in ("calibration.should_stop", "subject.changed"):
                     self.cancelled.set()
                 elif self._keeping:
-                    self._entries.append(Entry(topic, message, now_ns()))
+                    self._entries.append((topic, parts[1], now_ns()))
 
     def pause(self, seconds: float) -> None:
         if self.cancelled.wait(max(seconds, 0)):
@@ -116,7 +116,7 @@ class Session:
             time.sleep(LAST_SAMPLES_S)
             self._keeping = False
         note = notification(CALIBRATION_CHANGED, calibration=self.client.request("calibration.get"))
-        state = [Entry(STATUS, self.status, 0), Entry(note["topic"], note, 0)]
+        state = [(each["topic"], encode(each)[1], 0) for each in (self.status, note)]
         return collect([*state, *self._entries], LIVE)
 
     def _announce(self, target: Target | None, timestamp: float | None = None) -> None:

@@ -14,7 +14,7 @@ from tracker.outputs import as_text
 from tracker.recording.tables import Recording, axes, number
 from tracker.stream.messages import BOTH_EYES, EVENT_TOPICS, METHOD, METHOD_3D
 
-BLOCK = 50_000
+BLOCK = 20_000
 PUPIL_HEADER = [
     *("pupil_timestamp", "world_index", "eye_id", "confidence", "norm_pos_x", "norm_pos_y"),
     *("diameter", "method", "ellipse_center_x", "ellipse_center_y"),
@@ -96,9 +96,10 @@ def _pupil_blocks(recording: Recording) -> Iterator[pl.DataFrame]:
 
 def _gaze_blocks(recording: Recording) -> Iterator[pl.DataFrame]:
     """Both eyes' gaze where there is any; elsewhere each eye's own."""
-    gaze = recording.gaze[np.argsort(recording.gaze["capture_ns"], kind="stable")]
-    for start in range(0, len(gaze), BLOCK):
-        near = _near(gaze, block := gaze[start : start + BLOCK])
+    order = np.argsort(recording.gaze["capture_ns"], kind="stable")
+    for start in range(0, len(order), BLOCK):
+        block = recording.gaze[order[start : start + BLOCK]]
+        near = _near(recording.gaze, block).sort("capture_ns")
         pairs = near.filter(pl.col("eye") == BOTH_EYES).select("capture_ns", paired=True)
         rows = pl.DataFrame(block).join_asof(
             pairs, on="capture_ns", strategy="nearest", tolerance=4 * 10**7

@@ -21,6 +21,9 @@ LARGEST_CHUNK_BYTES = 128 * 2**20
 _BROKEN = (McapError, EndOfFile, ZstdError, struct.error, ValueError, OverflowError, MemoryError)
 
 
+Payload = tuple[str, bytes, int]  # an Entry that is still packed
+
+
 class Entry(NamedTuple):
     topic: str
     message: Message
@@ -43,12 +46,17 @@ class RecordingFile:
             raise InputError(f"{path} is not a recording; give an .mcap file from `gazed record`")
 
     def __iter__(self) -> Iterator[Entry]:
+        for topic, payload, arrival_ns in self.payloads():
+            if message := decode(payload, lenient=True):
+                yield Entry(topic, message, arrival_ns)
+
+    def payloads(self) -> Iterator[Payload]:
         topics: dict[int, str] = {}
         offset_ns = 0
         for record in self._records():
             if isinstance(record, Record):
-                if record.channel_id in topics and (message := decode(record.data, lenient=True)):
-                    yield Entry(topics[record.channel_id], message, record.log_time - offset_ns)
+                if record.channel_id in topics:
+                    yield topics[record.channel_id], record.data, record.log_time - offset_ns
             elif isinstance(record, Channel):
                 if not self.about:
                     raise InputError(f"{self.path} is an MCAP file, but gazed did not record it")
