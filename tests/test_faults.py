@@ -1,14 +1,17 @@
 """Seeded fuzzing of the parsers, input past its limits, and helpers that die."""
 
+import contextlib
 import copy
 import io
 import itertools
 import json
 import math
+import os
 import queue
 import random
 import resource
 import struct
+import sys
 import time
 import zlib
 
@@ -251,3 +254,18 @@ def test_stepping_the_wall_clock_disturbs_no_sample(start, video, tmp_path, monk
     ]
     for times in (stored, [sample.timestamp for sample in samples]):
         assert 0 <= np.diff(times).min() <= np.diff(times).max() < 5
+
+
+def test_gaze_comes_though_other_programs_take_every_core(start):
+    daemon = start("--source", "sim", "--fps", 30)
+    with Client(daemon.port) as client, contextlib.ExitStack() as stack:
+        next(client.gaze(silence_s=60))
+        cores = sorted(os.sched_getaffinity(0))[:1]
+        for process in psutil.Process(daemon.process.pid).children():
+            if os.sched_getscheduler(process.pid) == os.SCHED_IDLE:
+                process.cpu_affinity(cores)
+        hog = psutil.Popen([sys.executable, "-c", "while True: pass"])
+        stack.callback(hog.kill)
+        hog.cpu_affinity(cores)
+        client.request("subject.set", id="next")
+        assert next(client.gaze(silence_s=60)).seq > 0

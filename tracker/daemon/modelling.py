@@ -10,7 +10,7 @@ from calibration.model import EyeModel
 from calibration.modeller import Modeller
 from calibration.sightings import NOTHING, Lens, Sightings, sightings_of
 from tracker.arrays import Floats
-from tracker.children import yield_priority
+from tracker.children import use_only_spare_time, yield_priority
 from tracker.clock import SECOND
 from tracker.detection.pupil import Pupil
 
@@ -86,9 +86,20 @@ class Modelling:
         return [{**e, "calibrated": calibrated} for e in found if models or e["label"] == "blink"]
 
 
-def serve(pipe: Connection) -> None:
+def warm_up() -> None:
+    from scipy import optimize  # noqa: F401
+
+    from tracker.analysis.events import classify
+
+    classify(np.arange(100) / 100, np.zeros((100, 2)))
+
+
+def serve(pipe: Connection, in_spare_time: bool) -> None:
     yield_priority(10)
     modelling = Modelling()
+    warm_up()
+    if in_spare_time:
+        use_only_spare_time()
     with contextlib.suppress(EOFError, OSError):
         pipe.send(({}, []))
         while True:

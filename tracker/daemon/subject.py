@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 BATCH_NS = 90 * MILLISECOND
 # Starting the child takes a core for a second, and a model needs a few seconds of samples anyway.
 CHILD_DELAY_NS = 3 * SECOND // 2
+STARVED_NS = 3 * SECOND // 2
 _UNSEEN = EyeState(False, None, NO_PUPIL, 0.0)
 
 
@@ -43,6 +44,8 @@ class Subject:
         self._restarts, self._lenses = set(self._eyes), dict[int, Lens]()
         self._model_ids, self._child = itertools.count(), contextlib.ExitStack()
         self._pipe: Connection | None = None
+        self._asked_ns: int | None = None
+        self._time_to_spare = True
         self._awaiting, self._due_ns = False, now_ns() + CHILD_DELAY_NS
 
     def close(self) -> None:
@@ -120,18 +123,25 @@ class Subject:
             if self._awaiting and pipe.poll():
                 self._take(*pipe.recv())
             if not self._awaiting:
-                self._awaiting = True
+                self._awaiting, self._asked_ns = True, now_ns()
                 pipe.send({e.id: batch for e in self._eyes.values() if (batch := self._batch(e))})
+            elif self._time_to_spare and self._asked_ns and now_ns() > self._asked_ns + STARVED_NS:
+                self._time_to_spare = False  # a process cannot take its priority back
+                self._end_child()
         except (EOFError, OSError):
             log.warning("the modelling process died; starting another")
-            self._child.close()
-            self._pipe, self._due_ns = None, now_ns() + CHILD_DELAY_NS
+            self._end_child()
+            self._due_ns = now_ns() + CHILD_DELAY_NS
+
+    def _end_child(self) -> None:
+        self._child.close()
+        self._pipe = self._asked_ns = None
 
     def _start_child(self) -> Connection:
         ours, theirs = CONTEXT.Pipe()
         with theirs:
             self._child.enter_context(ours)
-            self._child.enter_context(child(modelling.serve, theirs))
+            self._child.enter_context(child(modelling.serve, theirs, self._time_to_spare))
         self._pipe, self._awaiting, self._restarts = ours, True, set(self._eyes)
         return ours
 
