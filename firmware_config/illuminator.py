@@ -5,7 +5,6 @@ import threading
 import time
 
 import serial
-from serial.tools.list_ports import comports
 
 from firmware_config.rig import BY_SERIAL, Lighting, RigError
 
@@ -34,6 +33,8 @@ class Illuminator:
         self._heart.start()
 
     def _connect(self) -> serial.Serial:
+        from serial.tools.list_ports import comports
+
         named = (
             port.device for port in comports() if f"{BY_SERIAL}{port.serial_number}" == self._name
         )

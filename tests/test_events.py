@@ -72,6 +72,7 @@ def test_it_agrees_with_lund2013s_coders(data):
     "text",
     [
         "t_s,x_deg\n0,1.5\n0.01,\n0.02,-2\n",
+        "t_s,x_deg\r0,1.5\r0.01,\r0.02,-2\r",
         "\ufeffT_S;X_Deg\r\n0;1,5\r\n0,01;NaN\r\n\r\n0,02;-2\r\n;\r\n",
         "Subject 4\n\nnote\tt_s\tx_deg\na\t0\t 1.5\nb\t0.01\tNA\nc\t2e-2\t\N{MINUS SIGN}2\n",
     ],

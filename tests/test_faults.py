@@ -172,7 +172,7 @@ def test_other_programs_messages_cannot_spoil_a_recording(tmp_path):
         "blinks": blink,
         "annotation": {"label": "a", "timestamp": 100.1, "duration": 0},
         "target": {"x_deg": 0, "y_deg": 0, "timestamp": 100.1},
-        "notify.calibration.changed": {"calibration": CALIBRATION},
+        "notify.subject.calibration": {"calibration": CALIBRATION},
     }
     rng = random.Random(0)
     for index, (topic, message) in enumerate(list(foreign.items()) * 12):

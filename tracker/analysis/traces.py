@@ -44,11 +44,10 @@ def _cells(path: Path, needed: list[str], optional: list[str]) -> pl.DataFrame:
             if names.count(name) > 1:
                 raise InputError(f"{path} has two columns called {name}; rename one")
         table = pl.read_csv(
-            path.read_bytes(),
+            path.read_text(encoding="utf-8-sig", errors="replace").encode(),
             separator=separator,
             skip_lines=index,
             infer_schema=False,
-            encoding="utf8-lossy",
         )
     except OSError as error:
         raise InputError(f"cannot open {path}: {error.strerror}; check the path") from None

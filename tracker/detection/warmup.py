@@ -2,6 +2,7 @@
 
 import functools
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +15,26 @@ from tracker.kernels import cache_folder
 
 log = logging.getLogger(__name__)
 
+STEPS = 6
+
+
+def _steps() -> Iterator[object]:
+    frame, patterns = np.zeros((64, 64), np.uint8), PatternSet.generated()
+    yield (scan := whole_frame_scan(frame, patterns))
+    yield (peaks := hough.search(scan.canvas, *patterns.bank, *scan.query))
+    levels = scan.layout.levels
+    yield locate.locate(frame, peaks, levels, 1, False, *trained_network())
+    yield locate.follow(frame, peaks, levels, False, np.ones(locate.FIELDS))
+    patterns.learn(0, cut_pattern(scan.canvas, levels, 0, 32.0, 32.0, 9.0))
+    yield None
+    yield glints.find_glints(frame, 32.0, 32.0, 9.0)
+
 
 @functools.cache
 def warm_up() -> None:
-    if not any(cache_folder(Path(__file__).parent).glob("*/glints.find_glints*")):
+    first_time = not any(cache_folder(Path(__file__).parent).glob("*/glints.find_glints*"))
+    if first_time:
         log.info("compiling the detector; this takes about 20 s, the first time only")
-    frame, patterns = np.zeros((64, 64), np.uint8), PatternSet.generated()
-    scan = whole_frame_scan(frame, patterns)
-    peaks, levels = hough.search(scan.canvas, *patterns.bank, *scan.query), scan.layout.levels
-    locate.locate(frame, peaks, levels, 1, False, *trained_network())
-    locate.follow(frame, peaks, levels, False, np.ones(locate.FIELDS))
-    patterns.learn(0, cut_pattern(scan.canvas, levels, 0, 32.0, 32.0, 9.0))
-    glints.find_glints(frame, 32.0, 32.0, 9.0)
+    for step, _ in enumerate(_steps(), 1):
+        if first_time:
+            log.info("  compiled part %d of %d", step, STEPS)

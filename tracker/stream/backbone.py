@@ -1,6 +1,7 @@
 """The daemon's sockets: Pupil Remote's port, and the proxy that joins publishers to subscribers."""
 
 import contextlib
+import sys
 import threading
 from types import SimpleNamespace
 from typing import Any, Self
@@ -35,7 +36,9 @@ class Backbone:
         # To clients it is a REP socket, but one that can answer `R` later and others meanwhile.
         self.remote = self._context.socket(zmq.ROUTER)
         inward, outward = self._context.socket(zmq.XSUB), self._context.socket(zmq.XPUB)
-        outward.linger, outward.tcp_maxrt = FAREWELL_MS, STALLED_MS
+        outward.linger = FAREWELL_MS
+        if sys.platform == "linux":  # elsewhere it limits only retransmission, or is refused
+            outward.tcp_maxrt = STALLED_MS
         inward.bind(_INWARD)
         outward.bind(_OUTWARD)
         try:

@@ -26,7 +26,7 @@ METHOD_3D = "3d gazed"
 GAZE = "gaze.3d."
 BOTH_EYES = 2  # in place of an eye's id
 LONGEST_SUBJECT = 64
-CALIBRATION_CHANGED = "calibration.changed"
+CALIBRATION_CHANGED = "subject.calibration"  # PsychoPy complains of any new `calibration.*`
 EVENT_TOPICS = {
     "fixation": "fixations",
     "saccade": "saccades",
