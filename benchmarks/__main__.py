@@ -14,6 +14,7 @@ from benchmarks import (
     gaze,
     geometry,
     palsy,
+    rate,
     recording,
     soak,
     speed,
@@ -43,7 +44,7 @@ SECTIONS = {
     "stream": stream.stream,
     "recording": recording.recording,
     "commands": commands.commands,
-    "rate": soak.rate,
+    "rate": rate.rate,
     "soak": soak.soak,
 }
 

@@ -1,4 +1,4 @@
-"""Half an hour of everything at once; and the highest rate that drops no frame."""
+"""Half an hour of everything at once."""
 
 import contextlib
 import itertools
@@ -8,15 +8,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import psutil
 
-from benchmarks import clips
 from benchmarks.console_tab import watched_console
 from benchmarks.peers import Setup
 from benchmarks.scoring import print_table
@@ -38,7 +35,6 @@ HABITS = {
     "pauses for 45 s": (30, 45, True),
     "stalls for 10 min": (60, 600, True),
 }
-RATES, RATE_S = (200, 300, 400, 500, 700, 1000), 10
 
 
 def _subscribe(port: int, habit: tuple[float, float, bool], counts: Any) -> None:
@@ -136,29 +132,3 @@ def soak(setup: Setup) -> None:
         gaps = sum(int((np.diff(each) - 1).sum()) for each in seqs)
         heard = [["recorder", len(recording.pupils), told, max(gaps - told, 0)]]
         _report(parts, growth, heard + [[name, *each] for name, each in counts.items()])
-
-
-def _rates(folder: Path) -> Iterator[list[object]]:
-    for fps in RATES:
-        arguments = [*[f"--source={folder}"] * 2, "--loop", f"--fps={fps}"]
-        with private_daemon(arguments) as port, Client(port) as client:
-            time.sleep(6)  # the modelling process starts, and fits
-            report = summarise(measure(client, RATE_S))
-        eyes, gaze = report["eyes"], "yes" if report["gaze_latency_ms"] else "no"
-        dropped = f"{sum(eye['dropped'] for eye in eyes)} of {sum(eye['samples'] for eye in eyes)}"
-        yield [
-            fps,
-            f"{min(eye['fps'] for eye in eyes):.0f}",
-            dropped,
-            f"{report['latency_ms']['p99']:.2f}",
-            gaze,
-        ]
-
-
-def rate(setup: Setup) -> None:
-    """A short loop of images is decoded once, and then comes from memory."""
-    with tempfile.TemporaryDirectory() as folder:
-        for index, frame in enumerate(clips.load(setup.data, "teyed").frames[250:450]):
-            cv2.imwrite(f"{folder}/{index}.pgm", cv2.resize(frame, (640, 480)))
-        header = ["fps asked", "held", "dropped", "p99, ms", "with gaze"]
-        print_table("Two 640x480 eyes from memory", header, _rates(Path(folder)))

@@ -97,6 +97,11 @@ def test_the_best_mode_is_fast_enough_then_near_640x480_then_raw():
         ranked_modes(camera, Settings(fps=150, size=(320, 240)))
 
 
+def test_a_webcam_is_asked_for_a_large_picture_and_not_a_fast_one():
+    modes = Mode("MJPG", 640, 480, 120), Mode("YUYV", 1280, 720, 10), Mode("MJPG", 1280, 720, 30)
+    assert ranked_modes(UsbCamera("", "", "", None, modes), Settings(face=True))[0] == modes[2]
+
+
 def test_a_full_bus_falls_back_on_jpeg(kernel):
     kernel.plug(
         0, FakeCamera(formats=("GREY", "MJPG"), errors={(v.STREAMON, "GREY"): errno.ENOSPC})

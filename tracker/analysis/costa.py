@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from tracker.analysis.estimates import MAD_TO_SIGMA
 from tracker.arrays import Floats
 
-WINDOW, SIGMAS, MAD_TO_SIGMA = 5, 2.0, 1.4826
+WINDOW, SIGMAS = 5, 2.0
 THRESHOLD_PERCENT = 19.65
 
 

@@ -77,7 +77,8 @@ def _is_footage(path: Path) -> bool:
         return False
     try:
         with path.open("rb") as file:
-            return b"\0" in file.read(SNIFFED_BYTES) or path.suffix.lower() in (".pgm", ".ppm")
+            start = file.read(SNIFFED_BYTES)
+            return not start or b"\0" in start or path.suffix.lower() in (".pgm", ".ppm")
     except OSError as error:
         raise InputError(f"cannot open {path}: {error.strerror}; check the path") from None
 

@@ -13,6 +13,9 @@ from tracker.arrays import Floats
 from tracker.errors import InputError
 from tracker.targets import Shown
 
+# By which a tracker's gain may differ from one side to the other. A corner hides an iris's edge.
+PUPIL_UNEVENNESS, IRIS_UNEVENNESS = 0.03, 0.06
+
 
 @dataclass(frozen=True)
 class EyeTraces:
@@ -25,7 +28,7 @@ class EyeTraces:
     unconfirmed: str | None = None  # what is not known about the cameras
     notes: tuple[str, ...] = ()
     aligned: bool = True  # whether the eyes share a zero, so that their difference means something
-    unevenness: float = 0.03  # by which the tracker's gain may differ from one side to the other
+    unevenness: float = PUPIL_UNEVENNESS
 
     def between(self, start_s: float | None, end_s: float | None) -> "EyeTraces":
         start_s, end_s = (

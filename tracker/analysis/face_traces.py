@@ -5,14 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from calibration.sightings import IRIS_ARM_MM
-from tracker.analysis.eye_traces import EyeTraces
+from tracker.analysis.eye_traces import IRIS_UNEVENNESS, EyeTraces
 from tracker.arrays import Floats
 from tracker.errors import InputError
 from tracker.faces.eyes import IRIS_MM, USUAL_OFFSETS_MM, Face
 from tracker.faces.following import Sighting
 
 STEEPEST_SINE, POORER = 0.85, 0.55
-UNEVENNESS = 0.06  # a corner hides one edge of the iris
 
 
 def _row(face: Face) -> Floats:
@@ -49,5 +48,5 @@ def from_sightings(name: str, sightings: Iterable[Sighting], mirrored: bool) -> 
         {eye: degrees[:, eye] for eye in (0, 1)},
         notes=(f"The video was taken to be {taken}.",),
         aligned=False,
-        unevenness=UNEVENNESS,
+        unevenness=IRIS_UNEVENNESS,
     )

@@ -137,6 +137,6 @@ def photo_page(result: Result, jpeg: bytes) -> str:
         pages.paragraph("Positive is inwards, or the right eye higher.", "quiet"),
         pages.heading("Simões's offsets, which do not decide the finding"),
         pages.table(
-            ["", "Iris inwards of the middle of its corners, PD (usually about -14)"], offsets
+            ["", "Iris inwards of the middle of its corners, PD (usually about -9)"], offsets
         ),
     )

@@ -17,7 +17,7 @@ from calibration.stored import Calibration
 from calibration.targets import Showing, settled
 from firmware_config.rig import EYES
 from tracker.analysis.both_eyes import resampled
-from tracker.analysis.eye_traces import EyeTraces
+from tracker.analysis.eye_traces import IRIS_UNEVENNESS, PUPIL_UNEVENNESS, EyeTraces
 from tracker.arrays import Floats
 from tracker.errors import InputError
 from tracker.recording.tables import Recording
@@ -116,6 +116,9 @@ def from_cameras(
         unconfirmed=" or ".join(unknown) or None,
         notes=tuple(notes),
         aligned=False,
+        unevenness=IRIS_UNEVENNESS
+        if any(c.lens.face for c in cameras.values())
+        else PUPIL_UNEVENNESS,
     )
 
 

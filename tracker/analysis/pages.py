@@ -28,6 +28,8 @@ NO_DIAGNOSIS = (
 def cell(value: object) -> str:
     if value is None:
         return "\N{EN DASH}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, float):
         return f"{value:.{3 if 0 < abs(value) < 0.1 else 2 if 0 < abs(value) < 20 else 1}f}"
     return str(value)

@@ -107,7 +107,7 @@ class Job:
             )
         if (latent := result.get("latent")) and latent["finding"] != "none":
             lines.append(f"Under cover it shows a latent deviation: {latent['finding']}.")
-        lines += [f"Report: {result['report']}"] if folder else []
+        lines.append(f"Report: {result['report']}" if folder else "For a report, give --out.")
         return click.echo("\n  ".join([*lines, "A research measure, not a diagnosis."]))
 
 

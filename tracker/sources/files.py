@@ -73,7 +73,9 @@ class Video:
     def _open(self) -> cv2.VideoCapture:
         # An absolute path cannot be taken for one of FFmpeg's protocols.
         options = [cv2.CAP_PROP_N_THREADS, 1]
-        return cv2.VideoCapture(str(self.path.absolute()), cv2.CAP_FFMPEG, options)
+        capture = cv2.VideoCapture(str(self.path.absolute()), cv2.CAP_FFMPEG, options)
+        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # its default differs between releases
+        return capture
 
     def __iter__(self) -> Iterator[Picture]:
         capture, count = self._open(), 0
