@@ -12,7 +12,8 @@ from tracker.faces.patches import Patch
 
 SIZE, MARGIN = 56, 0.8  # of the patch that the iris network sees
 LIDS = (0.58, 0.33, 0.27)  # left out, in eye widths: to each side, above and below
-STEPS, PULL, JOLT = 4, 0.25, 10  # the last in the cut's pixels
+STEPS, PULL = 4, 0.25
+SETTLED, JOLT = 0.1, 10  # in the cut's pixels
 ALIKE, RENEW_BELOW, FURTHEST = 0.7, 0.9, 0.3  # the last in eye widths from the networks' corners
 _X, _Y = (np.mgrid[:SIZE, :SIZE][::-1].reshape(2, -1) - (SIZE - 1) / 2).astype(np.float32)
 _EYE_PX = SIZE / MARGIN / EYE_MARGIN
@@ -57,7 +58,9 @@ class Anchor:
         for _ in range(STEPS):
             skin = _evenly_lit(self._seen(image, corners).ravel())
             skin /= np.linalg.norm(skin) + 1e-6
-            corners = self._moved(corners, *self._solver @ (self._skin - skin))
+            corners = self._moved(corners, *(step := self._solver @ (self._skin - skin)))
+            if abs(step[:2]).max() < SETTLED:
+                break
         return corners, float(skin @ self._skin)
 
     def _found(self, image: Bytes, near: Floats) -> tuple[Floats, float]:

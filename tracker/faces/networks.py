@@ -1,6 +1,7 @@
 """Running the three networks on patches of an RGB picture."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import cv2
@@ -52,24 +53,26 @@ def eye_patch(corners: Floats, eye: int) -> Patch:
     return Patch((outer + inner) / 2, EYE_MARGIN * (inner - outer) * (1 - 2 * eye), bool(eye))
 
 
+def _load(name: str) -> cv2.dnn.Net:
+    return cv2.dnn.readNetFromTFLite(np.frombuffer(models.read(name), np.uint8))
+
+
+def _run(net: cv2.dnn.Net, pixels: Bytes, darkest: float = 0.0) -> list[Floats]:
+    net.setInput(cv2.dnn.blobFromImage(pixels, (1 - darkest) / 255) + np.float32(darkest))
+    return [each.ravel() for each in net.forward(net.getUnconnectedOutLayersNames())]
+
+
 class Networks:
-    """For one thread."""
+    """For one calling thread. The two eyes, which are most of the work, run side by side."""
 
     def __init__(self) -> None:
-        self._nets = {
-            name: cv2.dnn.readNetFromTFLite(np.frombuffer(models.read(name), np.uint8))
-            for name in models.SHA256
-        }
-
-    def _run(self, name: str, pixels: Bytes, darkest: float = 0.0) -> list[Floats]:
-        net = self._nets[name]
-        net.setInput(cv2.dnn.blobFromImage(pixels, (1 - darkest) / 255) + np.float32(darkest))
-        return [each.ravel() for each in net.forward(net.getUnconnectedOutLayersNames())]
+        self._detector, self._mesh = _load(models.DETECTOR), _load(models.MESH)
+        self._irises, self._helper = [_load(models.IRIS) for _ in range(2)], ThreadPoolExecutor(1)
 
     def faces(self, image: Bytes, patch: Patch) -> list[Patch]:
         """The likeliest first."""
         pixels = patch.cut(image, DETECTOR_PX, cv2.BORDER_CONSTANT)
-        rows, logits = self._run(models.DETECTOR, pixels, darkest=-1)
+        rows, logits = _run(self._detector, pixels, darkest=-1)
         likely = np.argsort(-logits)[: (logits > LEAST_LOGIT).sum()]
         rows, found = rows.reshape(-1, 8, 2)[likely], []
         # The networks count from a pixel's corner.
@@ -83,7 +86,7 @@ class Networks:
         return found
 
     def mesh(self, image: Bytes, patch: Patch) -> Mesh:
-        rows, logit = self._run(models.MESH, patch.cut(image, MESH_PX))
+        rows, logit = _run(self._mesh, patch.cut(image, MESH_PX))
         points = patch.placed(rows.reshape(-1, 3)[:, :2] - 0.5, MESH_PX)
         corners = points[_CORNERS]
         x, y = level = unit(corners[1, 0] - corners[0, 0])
@@ -93,11 +96,12 @@ class Networks:
         return Mesh(float(logit[0]), corners, again)
 
     def outlines(self, image: Bytes, corners: Floats) -> list[Outline]:
-        return [self.outline(image, eye_patch(corners[eye], eye)) for eye in (0, 1)]
+        other = self._helper.submit(self.outline, image, eye_patch(corners[1], 1))
+        return [self.outline(image, eye_patch(corners[0], 0)), other.result()]
 
     def outline(self, image: Bytes, patch: Patch) -> Outline:
         lids, iris = (
             patch.placed(rows.reshape(-1, 3)[:, :2] - 0.5, IRIS_PX)
-            for rows in self._run(models.IRIS, patch.cut(image, IRIS_PX))
+            for rows in _run(self._irises[patch.mirrored], patch.cut(image, IRIS_PX))
         )
         return Outline(lids[_AROUND], iris[0], float(np.hypot(*(iris[1:] - iris[0]).T).mean()))
