@@ -97,15 +97,16 @@ def _open_live(camera: Camera) -> LiveCamera:
 
 def _images(footage: Footage, loop: bool) -> Iterator[Bytes | None]:
     while True:
-        decoded, size, lap = False, 0, list[Bytes | None]()
+        decoded, lap, fits = False, list[Bytes | None](), loop
         for image, *_ in footage:
-            decoded, size = decoded or image is not None, size + getattr(image, "nbytes", 0)
-            lap.append(image)
-            if not loop or size > LOOPED_FROM_MEMORY_BYTES:
-                lap.clear()
+            if image is not None:
+                frames = max(footage.claimed_frames or math.inf, len(lap) + 1)
+                decoded, fits = True, fits and frames * image.nbytes <= LOOPED_FROM_MEMORY_BYTES
+            if fits:
+                lap.append(image)
             yield image
         if not decoded:
             raise InputError(f"{footage.path} can no longer be read; was it moved or changed?")
         if not loop:
             return
-        yield from itertools.cycle(lap)
+        yield from itertools.cycle(lap if fits else ())
