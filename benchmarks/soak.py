@@ -17,7 +17,7 @@ import psutil
 from benchmarks.console_tab import watched_console
 from benchmarks.peers import Setup
 from benchmarks.scoring import print_table
-from benchmarks.stream import enlarged_video
+from benchmarks.stream import enlarged_video, latency_cells
 from tracker import Client, read_recording
 from tracker.children import CONTEXT, child
 from tracker.clock import MILLISECOND, SECOND
@@ -61,10 +61,9 @@ def _footprints(processes: dict[str, psutil.Process]) -> dict[str, tuple[float, 
 
 def _part_row(index: int, part: Measurement) -> list[object]:
     report = summarise(part)
-    figures = (report[key] or {} for key in ("latency_ms", "gaze_latency_ms", "bare_hop_ms"))
     return [
         f"{index * MINUTES / PARTS:g} to {(index + 1) * MINUTES / PARTS:g}",
-        *(" / ".join(f"{value:.2f}" for value in each.values()) for each in figures),
+        *latency_cells(report),
         sum(eye["dropped"] for eye in report["eyes"]),
         report["over_budget"],
         sum(hop > BUDGET_MS * MILLISECOND for hop in part.hop_ns),

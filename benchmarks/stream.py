@@ -18,6 +18,7 @@ from tracker import Client
 from tracker.latency.launch import private_daemon
 from tracker.latency.measure import measure
 from tracker.latency.report import summarise
+from tracker.stream.messages import Message
 from tracker.video_output import video_writer
 
 SECONDS = 30
@@ -25,6 +26,12 @@ SIZE = (640, 480)
 
 
 WARM_UP_S = 25  # for the eye models, so that gaze flows too
+
+
+def latency_cells(report: Message) -> list[str]:
+    """Of pupils, gaze and the bare hop."""
+    latencies = (report[key] or {} for key in ("latency_ms", "gaze_latency_ms", "bare_hop_ms"))
+    return [" / ".join(f"{value:.2f}" for value in each.values()) for each in latencies]
 
 
 def _row(name: str, sources: list[str], previews: bool = False) -> list[object]:
@@ -43,10 +50,9 @@ def _row(name: str, sources: list[str], previews: bool = False) -> list[object]:
         if tab:
             name += f" at {(tab.value - shown) / (time.monotonic() - began):.0f} fps"
         megabytes = psutil.Process(client.status()["pid"]).memory_info().rss / 1e6
-    latencies = (report[key] or {} for key in ("latency_ms", "gaze_latency_ms", "bare_hop_ms"))
     return [
         name,
-        *(" / ".join(f"{value:.2f}" for value in each.values()) for each in latencies),
+        *latency_cells(report),
         " of ".join(str(sum(eye[key] for eye in report["eyes"])) for key in ("dropped", "samples")),
         f"{megabytes:.0f}",
     ]

@@ -10,6 +10,7 @@ from tracker.arrays import Bytes
 from tracker.errors import InputError
 from tracker.outputs import refuse_existing, whole_or_not_at_all
 
+OVERLAY_FPS = 25.0  # for footage with no rate
 CODECS = {".mp4": "mp4v", ".avi": "MJPG"}
 
 

@@ -12,10 +12,9 @@ from tracker.faces import drawing, following
 from tracker.faces.finder import SEVERAL
 from tracker.faces.following import Sighting
 from tracker.sources.files import Footage, open_footage
-from tracker.video_output import refuse_as_video, video_writer
+from tracker.video_output import OVERLAY_FPS, refuse_as_video, video_writer
 
 CROWDED_SHARE = 0.1  # of a video's frames; someone may walk past in fewer
-OVERLAY_FPS = 25.0
 
 
 def opened(path: Path) -> Footage:

@@ -51,8 +51,11 @@ def _serve(pipe: Connection) -> None:
             grey = pipe.recv()
             image = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
             *_, face, problem = measured(image, None, placed(finder, image), gauge)
-            views = [(cv2.resize(grey, (SIZE, SIZE)), NO_PUPIL)] * 2
-            pipe.send((list(_views(grey, face, gauge)) if face else views, problem))
+            if face:
+                views = list(_views(grey, face, gauge))
+            else:
+                views = [(cv2.resize(grey, (SIZE, SIZE)), NO_PUPIL)] * 2
+            pipe.send((views, problem))
 
 
 class FaceCamera:

@@ -57,10 +57,10 @@ def features(grey: Floats) -> Floats:
     return cells[y[:, :, None], x[:, None, :]].reshape(len(PLACES), -1)
 
 
-def centre(image: Bytes, patch: Patch, regressor: Regressor | None = None) -> Floats:
+def centre(image: Bytes, patch: Patch) -> Floats:
     """The search moves to each peak in turn, until that stays put."""
     for _ in range(MOST_ROUNDS):
-        scores = (regressor or shipped()).scores(features(patch.grey(image, SIZE)))
+        scores = shipped().scores(features(patch.grey(image, SIZE)))
         crest = (scores - scores.max() + 0.3 * np.ptp(scores)).clip(0) + 1e-9
         peak = crest @ PLACES / crest.sum()
         patch = patch._replace(centre=patch.placed(peak + (SIZE - 1) / 2, SIZE))

@@ -19,11 +19,10 @@ from tracker.outputs import refuse_foreign, whole_or_not_at_all
 from tracker.sources.ahead import ReadAhead
 from tracker.sources.files import Footage, Picture
 from tracker.sources.views import apply_view
-from tracker.video_output import refuse_as_video, video_writer
+from tracker.video_output import OVERLAY_FPS, refuse_as_video, video_writer
 
 COLUMNS = ("frame", "time_s", "valid", "x", "y", "major", "minor", "angle_deg", "confidence")
 FRAMES_AHEAD = STILLS_PER_BATCH = 16
-OVERLAY_FPS = 25.0  # for footage with no rate
 
 
 @dataclass(frozen=True)
