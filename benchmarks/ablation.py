@@ -14,7 +14,7 @@ from benchmarks.detectors import MS, VALID, Detector
 from benchmarks.peers import Setup
 from benchmarks.scoring import distances, print_table, score
 from tracker import PupilTracker
-from tracker.arrays import Bytes, Floats, Integers
+from tracker.core.arrays import Bytes, Floats, Integers
 from tracker.detection import hough, locate
 from tracker.detection.ellipse import Ellipse
 from tracker.detection.gate import cells

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats, Mask
 from tracker.sources.files import open_footage
 
 GROUPS = ("teyed", "meye-s*", "korde")
@@ -18,7 +18,7 @@ class Clip:
     name: str
     frames: list[Bytes]
     centres: Floats  # a row of x, y for each frame; NaN where no pupil is labelled
-    closed: Bytes  # true where the label says that there is none
+    closed: Mask  # true where the label says that there is none
     stills: bool = False
 
 

@@ -17,9 +17,9 @@ from benchmarks import clips
 from benchmarks.peers import Setup
 from benchmarks.scoring import print_table
 from benchmarks.synthetic_recording import write_recording
-from tracker.latency.launch import private_daemon
+from tracker.core.video_output import video_writer
 from tracker.sources.files import open_footage
-from tracker.video_output import video_writer
+from tracker.tools.latency.launch import private_daemon
 
 GAZED = ("-m", "tracker")
 SIX_MINUTES = 36_000  # frames

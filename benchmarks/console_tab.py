@@ -10,7 +10,7 @@ from typing import Any
 
 from websockets.sync.client import connect
 
-from tracker.children import CONTEXT, child, yield_priority
+from tracker.core.children import CONTEXT, child, yield_priority
 
 PERIOD_S = 1 / 31
 

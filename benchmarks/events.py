@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from benchmarks.peers import Setup
 from benchmarks.scoring import print_table
-from tracker.analysis.events import classify
-from tracker.analysis.saccades import BLINK, LABELS
+from tracker.events.classifier import classify
+from tracker.events.saccades import BLINK, LABELS
 from training.events import Labelled, fit, kappa, load
 
 

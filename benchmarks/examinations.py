@@ -10,14 +10,14 @@ from benchmarks.palsy import HEADER, tally
 from benchmarks.peers import Setup
 from benchmarks.scoring import print_table
 from calibration.stored import Calibration
-from firmware_config.rig import EYES
 from tracker.analysis import strabismus
 from tracker.analysis.eye_traces import EyeTraces
 from tracker.analysis.headset import Filmed, from_cameras
 from tracker.analysis.verdicts import BOTH, NONE, OTHER
+from tracker.core.eyes import EYES
+from tracker.core.targets import Presentation, Target
 from tracker.procedures import layouts
 from tracker.simulation.conditions import INO, MODERATE, PALSY, SQUINTS, Condition
-from tracker.targets import Shown, Target
 
 FIELD = layouts.Field(-20, 20, 14, 570)
 EACH = 8  # subjects of each kind
@@ -30,8 +30,8 @@ def examined(seed: int, condition: Condition, script: list[Target], width: int) 
     for eye in (0, 1):
         renderer = subjects.mounted(eye, seed, width)
         seen = subjects.film(renderer, (pair[eye] for pair in acted.poses))
-        cameras[eye] = Filmed(seen, subjects.lens_of(renderer, None))
-    shown = [Shown(target, *showing[-2:]) for target, showing in acted.shown]
+        cameras[eye] = Filmed(seen, subjects.intrinsics_of(renderer, None))
+    shown = [Presentation(target, *showing[-2:]) for target, showing in acted.shown]
     return from_cameras(cameras, shown, Calibration(), sides_checked=False)
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from benchmarks import subjects
 from tracker.analysis.palsy import WAYS
+from tracker.core.targets import STEP
+from tracker.core.video_output import video_writer
 from tracker.faces.networks import Networks
 from tracker.procedures.layouts import ARMS_LENGTH, GRID
 from tracker.simulation.anatomy import Pose
 from tracker.simulation.conditions import Condition
-from tracker.targets import STEP
-from tracker.video_output import video_writer
 from training.face_photos import Photo, TurnableEye
 
 FPS, SIZE = 30, (1280, 720)

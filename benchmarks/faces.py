@@ -13,10 +13,10 @@ import numpy as np
 from benchmarks.face_films import stepping, sweeping, write_film
 from benchmarks.peers import Setup
 from benchmarks.scoring import print_table
-from firmware_config.rig import EYES
 from tracker.analysis import examinations, hirschberg
 from tracker.analysis.verdicts import BOTH, INCONCLUSIVE, NONE, PALSY, STRABISMUS
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats
+from tracker.core.eyes import EYES
 from tracker.faces import isophotes, regression
 from tracker.faces.eyes import Face
 from tracker.faces.files import opened, sightings

@@ -15,13 +15,13 @@ from calibration.fitting import fit_eyeball
 from calibration.mapping import separation_deg
 from calibration.model import typical_axis, uncalibrated
 from calibration.modeller import Modeller, follow
-from calibration.sightings import Lens, Sightings
-from calibration.targets import Showing
-from tracker.arrays import Floats
+from calibration.observations import Intrinsics, Observations
+from calibration.targets import Reference
+from tracker.core.arrays import Floats
+from tracker.core.targets import Target
 from tracker.procedures import layouts
 from tracker.simulation.conditions import Condition
 from tracker.simulation.render import EyeRenderer
-from tracker.targets import Target
 
 EYES = 20
 FIELD = layouts.Field(-20, 20, 20, 570)
@@ -42,9 +42,9 @@ class Session(NamedTuple):
     """Looking around, nine targets, the checks, and the checks again after the camera has moved."""
 
     renderer: EyeRenderer
-    seen: Sightings
+    seen: Observations
     truth: Floats  # x_deg, y_deg and pupil_mm
-    showings: list[Showing]
+    references: list[Reference]
 
 
 def session(seed: int) -> Session:
@@ -52,21 +52,24 @@ def session(seed: int) -> Session:
     wide = [Target(x, 0, 570, 0.8, "", "wide") for x in (-25, 25)]
     before: list[Target | float] = [LOOK_AROUND_S, *layouts.calibration_targets(FIELD, 9), *checks]
     acted = subjects.act(seed, [*before, *wide, *checks[::-1]], Condition())
-    own, showings = [pair[eye] for pair in acted.poses], [showing for _, showing in acted.shown]
-    cut = round(showings[-len(checks)].start_s * subjects.FPS)
+    own, references = (
+        [pair[eye] for pair in acted.poses],
+        [reference for _, reference in acted.shown],
+    )
+    cut = round(references[-len(checks)].start_s * subjects.FPS)
     renderer, way = subjects.mounted(eye, seed), np.random.default_rng(seed).normal(size=3)
     moved = subjects.slipped(renderer, SLIP_MM * way / np.linalg.norm(way))
     seen = subjects.film(renderer, own[:cut]).joined(subjects.film(moved, own[cut:], cut))
-    return Session(renderer, seen, np.array(own)[:, :3], showings)
+    return Session(renderer, seen, np.array(own)[:, :3], references)
 
 
 def _model_alone(run: Session, told: float | None) -> tuple[float, float]:
     """The mean error at the targets, and how much the pupil's size seems to change with gaze."""
-    times_s, lens = run.seen.times_s, subjects.lens_of(run.renderer, told)
+    times_s, intrinsics = run.seen.times_s, subjects.intrinsics_of(run.renderer, told)
     fitted = run.seen.take(times_s < LOOK_AROUND_S).clear().spread_out()
-    if not (fit := fit_eyeball(fitted, lens)) or fit.problem:
+    if not (fit := fit_eyeball(fitted, intrinsics)) or fit.problem:
         return math.nan, math.nan
-    stays = [targets.settled(times_s, showing) for showing in run.showings[:17]]
+    stays = [targets.settled(times_s, reference) for reference in run.references[:17]]
     forward = typical_axis(fit.eyeball, run.seen.ellipses[stays[0]])
     degrees = uncalibrated(fit, fitted, forward, 0.0).degrees(run.seen.ellipses)
     true = run.truth[:, :2] - np.median(run.truth[stays[0], :2], axis=0)
@@ -83,11 +86,13 @@ def figures(run: Session, seed: int) -> dict[str, float]:
     found["model alone, field of view 10% out, °"], size_change = _model_alone(run, told)
     found["model alone, no field of view, °"], _ = _model_alone(run, None)
     found["range of the pupil's size over ±25°, %"] = size_change
-    lens, shown = subjects.lens_of(run.renderer, None), run.showings
+    intrinsics, shown = subjects.intrinsics_of(run.renderer, None), run.references
     during = (times_s >= shown[0].start_s) & (times_s < shown[8].end_s)
-    model = targets.calibrate(run.seen.take(during), shown[:9], lens).model
+    model = targets.calibrate(run.seen.take(during), shown[:9], intrinsics).model
     after = run.seen.take(times_s >= shown[8].end_s)
-    degrees = follow(model, after, lens) if model else np.full((len(after.times_s), 2), np.nan)
+    degrees = (
+        follow(model, after, intrinsics) if model else np.full((len(after.times_s), 2), np.nan)
+    )
     steady, slipped = (
         targets.quality([targets.check(after.times_s, degrees, each) for each in checks])
         for checks in (shown[9:15], shown[18:])
@@ -111,8 +116,8 @@ def gaze(setup: Setup) -> None:
     print_table("Gaze on rendered eyes", ["", "mean", "median", "worst", "eyes"], rows)
 
 
-def settling(seen: Sightings, lens: Lens) -> list[str]:
-    modeller, places, first_s = Modeller(lens), [], None
+def settling(seen: Observations, intrinsics: Intrinsics) -> list[str]:
+    modeller, places, first_s = Modeller(intrinsics), [], None
     for rows in np.array_split(np.arange(len(seen.times_s)), int(seen.times_s[-1] * 4) + 1):
         modeller.add(seen.take(rows))
         if modeller.model and not modeller.problem:
@@ -138,7 +143,11 @@ def real_models(setup: Setup) -> None:
             footage = clips.open_footage(clips.footage_path(setup.data / "eyes" / name))
             frames = clips.load(setup.data, name).frames
             seen = subjects.tracked(frames, footage.fps or subjects.FPS)
-            yield [name, f"{seen.times_s[-1]:.0f}", *settling(seen, Lens(*frames[0].shape[::-1]))]
+            yield [
+                name,
+                f"{seen.times_s[-1]:.0f}",
+                *settling(seen, Intrinsics(*frames[0].shape[::-1])),
+            ]
 
     header = ["", "length, s", "trusted after, s", "wander, mm", "scale, %", "pupil, mm"]
     print_table("The eye model on real clips", header, rows())

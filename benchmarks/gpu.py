@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.scoring import print_table
 from tracker import GazedError, PupilTracker
-from tracker.arrays import Bytes
+from tracker.core.arrays import Bytes
 from tracker.detection import gate, hough, pyramid
 from tracker.detection.backends import choose_backend
 from tracker.detection.hough import Backend, Bank, CpuBackend, Query

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from benchmarks.clips import Clip
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Matrix
 from tracker.simulation import degrade, population
 from tracker.simulation.anatomy import Appearance, Camera, Pose
 from tracker.simulation.render import EyeRenderer
@@ -19,7 +19,7 @@ EYES_PER_CASE = 150
 CLOSED_BELOW, OPEN_ABOVE = 0.05, 0.6
 
 
-def _warped(clip: Clip, name: str, matrix: Floats, size: tuple[int, int]) -> Clip:
+def _warped(clip: Clip, name: str, matrix: Matrix, size: tuple[int, int]) -> Clip:
     frames = [cv2.warpAffine(f, matrix, size, borderMode=cv2.BORDER_REPLICATE) for f in clip.frames]
     return Clip(name, frames, clip.centres @ matrix[:, :2].T + matrix[:, 2], clip.closed)
 

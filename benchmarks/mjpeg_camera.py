@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from tracker.clock import SECOND, now_ns, sleep_until
+from tracker.core.clock import SECOND, now_ns, sleep_until
 
 PATH = "/stream?eye=0"
 

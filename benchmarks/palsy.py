@@ -10,10 +10,10 @@ from scipy.signal import lfilter
 
 from benchmarks.peers import Setup
 from benchmarks.scoring import print_table
-from firmware_config.rig import EYES
 from tracker.analysis.eye_traces import EyeTraces, from_csv
 from tracker.analysis.palsy import WAYS, analyse
 from tracker.analysis.verdicts import INCONCLUSIVE, NONE, OTHER
+from tracker.core.eyes import EYES
 from tracker.simulation.conditions import LAG_S, MODERATE
 
 PIECE_S = 30.0

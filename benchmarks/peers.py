@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks import detectors
 from benchmarks.clips import Clip
-from tracker.arrays import Floats
+from tracker.core.arrays import Floats
 
 REQUIREMENTS = Path(__file__).with_name("peers.txt")
 

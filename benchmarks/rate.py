@@ -13,21 +13,21 @@ from benchmarks.scoring import print_table
 from benchmarks.stream import SIZE
 from calibration.fitting import fit_eyeball
 from calibration.model import typical_axis, uncalibrated
-from calibration.sightings import Lens, Sightings
+from calibration.observations import Intrinsics, Observations
 from calibration.stored import Calibration
 from tracker import Client
-from tracker.latency.launch import private_daemon
-from tracker.latency.measure import measure
-from tracker.latency.report import summarise
+from tracker.tools.latency.launch import private_daemon
+from tracker.tools.latency.measure import measure
+from tracker.tools.latency.report import summarise
 
 RATES, SECONDS = (200, 300, 400, 500, 700, 1000), 10
 LOOP = slice(250, 450)  # as many as the daemon keeps in memory
 
 
-def _calibration(seen: Sightings) -> Calibration:
+def _calibration(seen: Observations) -> Calibration:
     """The loop is too short for the daemon to fit its own model."""
     fitted = seen.clear().spread_out()
-    fit = fit_eyeball(fitted, Lens(*SIZE))
+    fit = fit_eyeball(fitted, Intrinsics(*SIZE))
     assert fit
     model = uncalibrated(fit, fitted, typical_axis(fit.eyeball, fitted.ellipses), 0.0)
     return Calibration("", {0: model, 1: model})

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.clips import Clip
 from benchmarks.detectors import VALID, X, Y
-from tracker.arrays import Floats
+from tracker.core.arrays import Floats
 
 NEAR_PX = 5.0
 

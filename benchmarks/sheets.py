@@ -9,8 +9,8 @@ import numpy as np
 from benchmarks.clips import Clip
 from benchmarks.detectors import ANGLE_DEG, MAJOR, MINOR, VALID, X, Y
 from benchmarks.scoring import NEAR_PX, distances
-from tracker.arrays import Bytes, Floats
-from tracker.offline.overlay import GREEN, RED
+from tracker.core.arrays import Bytes, Floats, Integers
+from tracker.tools.offline.overlay import GREEN, RED
 
 TILE_PX, COLUMNS, TILES = 196, 8, 48
 
@@ -50,5 +50,5 @@ def worst(clip: Clip, rows: Floats) -> list[int]:
     return chosen + spread(np.flatnonzero(np.isinf(away)), TILES - len(chosen))
 
 
-def spread(indices: Floats, most: int) -> list[int]:
+def spread(indices: Integers, most: int) -> list[int]:
     return indices[np.linspace(0, len(indices) - 1, min(most, len(indices))).astype(int)].tolist()

@@ -19,11 +19,11 @@ from benchmarks.peers import Setup
 from benchmarks.scoring import print_table
 from benchmarks.stream import enlarged_video, latency_cells
 from tracker import Client, read_recording
-from tracker.children import CONTEXT, child
-from tracker.clock import MILLISECOND, SECOND
-from tracker.latency.launch import private_daemon
-from tracker.latency.measure import Measurement, measure
-from tracker.latency.report import BUDGET_MS, summarise
+from tracker.core.children import CONTEXT, child
+from tracker.core.clock import MILLISECOND, SECOND
+from tracker.tools.latency.launch import private_daemon
+from tracker.tools.latency.measure import Measurement, measure
+from tracker.tools.latency.report import BUDGET_MS, summarise
 
 MINUTES = float(os.environ.get("SOAK_MINUTES", 30))
 PARTS, SETTLING_S = 6, 60

@@ -10,7 +10,7 @@ from benchmarks import clips, detectors
 from benchmarks.detectors import GAZED, MS, PUREST, VALID
 from benchmarks.peers import Setup, run_all
 from benchmarks.scoring import print_table
-from tracker.arrays import Floats
+from tracker.core.arrays import Floats
 
 VIDEOS = ("pupilcore-take2", "teyed", "meyedemo-human", "dieofao-test1")
 REPEATS = 3  # each frame's median is kept, so that a hiccup of the machine is nobody's p99

@@ -15,11 +15,11 @@ from benchmarks.mjpeg_camera import MjpegCamera
 from benchmarks.peers import Setup
 from benchmarks.scoring import print_table
 from tracker import Client
-from tracker.latency.launch import private_daemon
-from tracker.latency.measure import measure
-from tracker.latency.report import summarise
+from tracker.core.video_output import video_writer
 from tracker.stream.messages import Message
-from tracker.video_output import video_writer
+from tracker.tools.latency.launch import private_daemon
+from tracker.tools.latency.measure import measure
+from tracker.tools.latency.report import summarise
 
 SECONDS = 30
 SIZE = (640, 480)

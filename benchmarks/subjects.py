@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibration.sightings import Lens, Sightings, sightings_of
-from calibration.targets import Showing
+from calibration.observations import Intrinsics, Observations, observations_of
+from calibration.targets import Reference
 from tracker import PupilTracker
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats
+from tracker.core.targets import Target
 from tracker.simulation.anatomy import Camera, Pose
 from tracker.simulation.conditions import Condition
 from tracker.simulation.person import Person
 from tracker.simulation.render import EyeRenderer
 from tracker.simulation.subject import eye_renderer
-from tracker.targets import Target
 
 FPS = 100.0
 FIRST_SEED = 5000  # thresholds were set on lower ones
@@ -23,7 +23,7 @@ FIRST_SEED = 5000  # thresholds were set on lower ones
 
 class Acted(NamedTuple):
     poses: list[tuple[Pose, Pose]]
-    shown: list[tuple[Target, Showing]]
+    shown: list[tuple[Target, Reference]]
 
 
 def act(seed: int, script: Iterable[Target | float], condition: Condition) -> Acted:
@@ -34,7 +34,7 @@ def act(seed: int, script: Iterable[Target | float], condition: Condition) -> Ac
         seconds = step.seconds if isinstance(step, Target) else step
         poses += [person.step(target) for _ in range(round(seconds * FPS))]
         if target:
-            shown.append((target, Showing(target.name, *target[:2], start_s, len(poses) / FPS)))
+            shown.append((target, Reference(target.name, *target[:2], start_s, len(poses) / FPS)))
     return Acted(poses, shown)
 
 
@@ -62,17 +62,17 @@ def slipped(renderer: EyeRenderer, by_mm: Floats) -> EyeRenderer:
     return EyeRenderer(renderer.anatomy, renderer.look, replace(renderer.camera, aim_mm=(x, y, z)))
 
 
-def lens_of(renderer: EyeRenderer, told: float | None) -> Lens:
+def intrinsics_of(renderer: EyeRenderer, told: float | None) -> Intrinsics:
     """With the field of view given as `told` times the truth, or not at all."""
     camera = renderer.camera
-    return Lens(camera.width, camera.height, told and told * camera.field_deg)
+    return Intrinsics(camera.width, camera.height, told and told * camera.field_deg)
 
 
-def film(renderer: EyeRenderer, poses: Iterable[Pose], first_frame: int = 0) -> Sightings:
+def film(renderer: EyeRenderer, poses: Iterable[Pose], first_frame: int = 0) -> Observations:
     return tracked(map(renderer.render, poses), FPS, first_frame)
 
 
-def tracked(frames: Iterable[Bytes], fps: float, first_frame: int = 0) -> Sightings:
+def tracked(frames: Iterable[Bytes], fps: float, first_frame: int = 0) -> Observations:
     pupils = list(map(PupilTracker().detect, frames))
     times_s = (first_frame + np.arange(len(pupils))) / fps
-    return sightings_of(times_s, [p[1:7] for p in pupils], [p.glints for p in pupils])
+    return observations_of(times_s, [p[1:7] for p in pupils], [p.glints for p in pupils])

@@ -9,9 +9,9 @@ import numpy as np
 
 from calibration.eyeball import Eyeball
 from calibration.model import EyeModel
-from tracker.detection.pupil import NO_PUPIL, Pupil
+from tracker.core.frames import Frame
+from tracker.core.pupil import NO_PUPIL, Pupil
 from tracker.recording.writer import RecordingWriter, create
-from tracker.sources.frames import Frame
 from tracker.stream import gaze_messages
 from tracker.stream.messages import Message, pupil_message
 

@@ -4,13 +4,15 @@ Camera coordinates are millimetres: x to the picture's right, y down it, z towar
 An ellipse is a row of x, y, major, minor, angle_deg.
 """
 
+import contextlib
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
 
+import numba
 import numpy as np
 
 from calibration.arrays import Floats
-from calibration.kernels import kernel
 
 # Navarro's schematic eye, with the cornea as one surface.
 CORNEA_RADIUS_MM, ASPHERICITY, REFRACTIVE_INDEX = 7.72, -0.26, 1.3374
@@ -23,7 +25,20 @@ MOST_STEPS, SETTLED_MM = 16, 1e-6
 # The columns of `poses`. PLUS and CROSS are the elongation that the pupil itself would have.
 AXIS, DIAMETER, PLUS, CROSS, COLUMNS = slice(0, 3), 3, 4, 5, 6
 
+# A light's place is the sine of its angle from the lens, as seen from this far away. A glint that
+# moves by 1 mm changes that by about 0.25.
+SEEN_FROM_MM = 35.0
+UNIT_DEG = 20.0  # angles are scaled by this, so that all terms are of a size
 Vector = tuple[float, float, float]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compiled(function: Function) -> Function:
+    """Plain Numba. Its cache notices edits to one file only, so this file has all that it needs."""
+    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    with contextlib.suppress(RuntimeError):  # there is nowhere to write
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 class Eyeball(NamedTuple):
@@ -51,27 +66,27 @@ class Eyeball(NamedTuple):
         return Eyeball._make([*(self.centre + by_mm).tolist(), *self[3:]])
 
 
-@kernel
+@_compiled
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@kernel
+@_compiled
 def along(start: Vector, step: Vector, times: float) -> Vector:
     return start[0] + times * step[0], start[1] + times * step[1], start[2] + times * step[2]
 
 
-@kernel
+@_compiled
 def unit(vector: Vector) -> Vector:
     return along((0.0, 0.0, 0.0), vector, 1 / math.sqrt(dot(vector, vector)))
 
 
-@kernel
+@_compiled
 def ray_through(eye: Eyeball, x: float, y: float) -> Vector:
     return unit((x - eye.middle_x, y - eye.middle_y, eye.focal_px))
 
 
-@kernel
+@_compiled
 def meet_cornea(eye: Eyeball, axis: Vector, ray: Vector) -> tuple[Vector, Vector]:
     """Where a ray from the lens meets the cornea, relative to its apex, and the normal there."""
     lens = along((-eye.x, -eye.y, -eye.z), axis, -APEX_MM)
@@ -83,7 +98,7 @@ def meet_cornea(eye: Eyeball, axis: Vector, ray: Vector) -> tuple[Vector, Vector
     return point, unit(along(point, axis, ASPHERICITY * dot(point, axis) + CORNEA_RADIUS_MM))
 
 
-@kernel
+@_compiled
 def _on_pupil_plane(eye: Eyeball, axis: Vector, ray: Vector) -> Vector:
     """Where a refracted ray lands, relative to the point where the axis crosses that plane."""
     point, normal = meet_cornea(eye, axis, ray)
@@ -93,7 +108,7 @@ def _on_pupil_plane(eye: Eyeball, axis: Vector, ray: Vector) -> Vector:
     return along(point, inside, -dot(point, axis) / min(dot(inside, axis), -0.05))
 
 
-@kernel
+@_compiled
 def solve(eye: Eyeball, ellipse: Floats, pose: Floats) -> None:
     """Turn the eye until the ellipse, traced back through the cornea, is centred on its axis.
 
@@ -136,7 +151,7 @@ def solve(eye: Eyeball, ellipse: Floats, pose: Floats) -> None:
         pose[column] = math.nan
 
 
-@kernel
+@_compiled
 def _solve_each(eye: Eyeball, ellipses: Floats, out: Floats) -> None:
     for index in range(len(ellipses)):
         solve(eye, ellipses[index], out[index])
@@ -146,3 +161,38 @@ def poses(eye: Eyeball, ellipses: Floats) -> Floats:
     out = np.empty((len(ellipses), COLUMNS))
     _solve_each(eye, np.ascontiguousarray(ellipses, float), out)
     return out
+
+
+@_compiled
+def trace_glints(eye: Eyeball, solved: Floats, glints: Floats, places: Floats) -> None:
+    """Follow each glint back off the cornea, to the place of the light that it came from."""
+    for row in range(len(glints)):
+        axis = solved[row, 0], solved[row, 1], solved[row, 2]
+        for spot in range(glints.shape[1]):
+            ray = ray_through(eye, glints[row, spot, 0], glints[row, spot, 1])
+            point, normal = meet_cornea(eye, axis, ray)
+            back = along(ray, normal, -2 * dot(ray, normal))
+            point = along(along(point, axis, APEX_MM), (eye.x, eye.y, eye.z), 1.0)
+            x, y, _ = along(point, back, -point[2] / back[2])  # lights lie beside the lens
+            reach = math.sqrt(x * x + y * y + SEEN_FROM_MM**2) if back[2] < 0 else math.nan
+            places[row, spot, 0], places[row, spot, 1] = x / reach, y / reach
+
+
+@_compiled
+def to_degrees(frame: Floats, correction: Floats, axis: Floats, degrees: Floats) -> None:
+    right = frame[0, 0] * axis[0] + frame[0, 1] * axis[1] + frame[0, 2] * axis[2]
+    up = frame[1, 0] * axis[0] + frame[1, 1] * axis[1] + frame[1, 2] * axis[2]
+    ahead = frame[2, 0] * axis[0] + frame[2, 1] * axis[1] + frame[2, 2] * axis[2]
+    angles = math.atan2(right, ahead), math.atan2(up, math.hypot(right, ahead))
+    x, y = math.degrees(angles[0]) / UNIT_DEG, math.degrees(angles[1]) / UNIT_DEG
+    terms = 1.0, x, y, x * y, x * x, y * y
+    for side in range(2):
+        degrees[side] = math.degrees(angles[side])
+        for index in range(len(terms)):
+            degrees[side] += correction[index, side] * terms[index]
+
+
+@_compiled
+def each_to_degrees(frame: Floats, correction: Floats, axes: Floats, out: Floats) -> None:
+    for index in range(len(axes)):
+        to_degrees(frame, correction, axes[index], out[index])

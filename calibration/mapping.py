@@ -8,9 +8,8 @@ import math
 import numpy as np
 
 from calibration.arrays import Floats
-from calibration.kernels import kernel
+from calibration.eyeball import UNIT_DEG, each_to_degrees
 
-UNIT_DEG = 20.0  # angles are scaled by this, so that all terms are of a size
 UNCORRECTED = np.zeros((6, 2))
 # How far each term is held towards no correction: the model already has most of the curvature.
 STIFFNESS = np.diag([0, 1e-3, 1e-3, 0.02, 0.02, 0.02])
@@ -54,27 +53,7 @@ def fit_correction(model_deg: Floats, targets_deg: Floats) -> Floats:
     return np.linalg.solve(terms.T @ terms + STIFFNESS, terms.T @ (targets_deg - model_deg))
 
 
-@kernel
-def to_degrees(frame: Floats, correction: Floats, axis: Floats, degrees: Floats) -> None:
-    right = frame[0, 0] * axis[0] + frame[0, 1] * axis[1] + frame[0, 2] * axis[2]
-    up = frame[1, 0] * axis[0] + frame[1, 1] * axis[1] + frame[1, 2] * axis[2]
-    ahead = frame[2, 0] * axis[0] + frame[2, 1] * axis[1] + frame[2, 2] * axis[2]
-    angles = math.atan2(right, ahead), math.atan2(up, math.hypot(right, ahead))
-    x, y = math.degrees(angles[0]) / UNIT_DEG, math.degrees(angles[1]) / UNIT_DEG
-    terms = 1.0, x, y, x * y, x * x, y * y
-    for side in range(2):
-        degrees[side] = math.degrees(angles[side])
-        for index in range(len(terms)):
-            degrees[side] += correction[index, side] * terms[index]
-
-
-@kernel
-def _each_to_degrees(frame: Floats, correction: Floats, axes: Floats, out: Floats) -> None:
-    for index in range(len(axes)):
-        to_degrees(frame, correction, axes[index], out[index])
-
-
 def degrees_of(axes: Floats, frame: Floats, correction: Floats = UNCORRECTED) -> Floats:
     out = np.empty((len(axes), 2))
-    _each_to_degrees(frame, correction, np.ascontiguousarray(axes), out)
+    each_to_degrees(frame, correction, np.ascontiguousarray(axes), out)
     return out

@@ -7,14 +7,14 @@ import numpy as np
 
 from calibration import eyeball as optics
 from calibration.arrays import Floats
-from calibration.eyeball import Eyeball
+from calibration.eyeball import Eyeball, to_degrees
 from calibration.fitting import Fit
-from calibration.mapping import UNCORRECTED, degrees_of, to_degrees, upright_frame
-from calibration.sightings import Sightings
+from calibration.mapping import UNCORRECTED, degrees_of, upright_frame
+from calibration.observations import Observations
 from calibration.slippage import Lights, learn_lights
 
 
-class Look(NamedTuple):
+class EyeRotation(NamedTuple):
     x_deg: float
     y_deg: float
     axis: list[float]  # in camera coordinates
@@ -24,30 +24,32 @@ class Look(NamedTuple):
 @dataclass(frozen=True)
 class EyeModel:
     eyeball: Eyeball
-    misfit: float
-    doubt: float
+    residual: float
+    scale_error: float
     lights: Lights | None
     frame: Floats
     correction: Floats = field(default_factory=UNCORRECTED.copy)
     calibrated: bool = False
 
-    def look(self, ellipse: tuple[float, ...]) -> Look | None:
+    def look(self, ellipse: tuple[float, ...]) -> EyeRotation | None:
         """None if the pupil is not on this eyeball."""
         pose, degrees = np.empty(optics.COLUMNS), np.empty(2)
         optics.solve(self.eyeball, np.array(ellipse), pose)
         to_degrees(self.frame, self.correction, pose, degrees)
         (x_deg, y_deg), (*axis, diameter, _, _) = degrees.tolist(), pose.tolist()
-        return Look(x_deg, y_deg, axis, diameter) if diameter > 0 else None
+        return EyeRotation(x_deg, y_deg, axis, diameter) if diameter > 0 else None
 
     def degrees(self, ellipses: Floats) -> Floats:
         axes = optics.poses(self.eyeball, ellipses)[:, optics.AXIS]
         return degrees_of(axes, self.frame, self.correction)
 
 
-def uncalibrated(fit: Fit, fitted: Sightings, forward: Floats, roll_deg: float) -> EyeModel:
+def uncalibrated(fit: Fit, fitted: Observations, forward: Floats, roll_deg: float) -> EyeModel:
     """`forward` is the axis to call straight ahead."""
     lights = learn_lights(fit.eyeball, fitted)
-    return EyeModel(fit.eyeball, fit.misfit, fit.doubt, lights, upright_frame(forward, roll_deg))
+    return EyeModel(
+        fit.eyeball, fit.residual, fit.scale_error, lights, upright_frame(forward, roll_deg)
+    )
 
 
 def warm_up() -> None:

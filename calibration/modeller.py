@@ -8,16 +8,16 @@ import numpy as np
 from calibration import slippage
 from calibration.arrays import Floats
 from calibration.eyeball import Eyeball
-from calibration.fitting import LEAST_SAMPLES, LOOK_AROUND, fit_eyeball, misfit_of
+from calibration.fitting import LEAST_SAMPLES, LOOK_AROUND, fit_eyeball, residual_of
 from calibration.model import EyeModel, typical_axis, uncalibrated
-from calibration.sightings import NOTHING, Lens, Sightings
+from calibration.observations import NOTHING, Intrinsics, Observations
 
 RECENT_S, STORED_S = 4.0, 60.0
 CHECK_EVERY_S, GLINT_WINDOW_S, GLINT_SAMPLES = 0.25, 0.5, 12
 FIT_EVERY_S, REFIT_EVERY_S = 0.5, 4.0
-SURER = 0.7  # a new model makes gaze jump, so it must cut the doubt by this much
+SURER = 0.7  # a new model makes gaze jump, so it must cut the scale_error by this much
 SETTLING_S = 3.0  # after a slip, for which each new direction of gaze improves its estimate
-LOST_MISFIT, LOST_FOR_S = 0.1, 3.0
+LOST_RESIDUAL, LOST_FOR_S = 0.1, 3.0
 NO_PUPIL = "no pupil has been seen yet"
 LOST = "the calibration no longer fits this eye; put the headset back, or calibrate again"
 
@@ -25,8 +25,10 @@ LOST = "the calibration no longer fits this eye; put the headset back, or calibr
 class Modeller:
     """`model` may be used whenever `problem` is None."""
 
-    def __init__(self, lens: Lens, roll_deg: float = 0.0, given: EyeModel | None = None) -> None:
-        self._lens, self._roll_deg = lens, roll_deg
+    def __init__(
+        self, intrinsics: Intrinsics, roll_deg: float = 0.0, given: EyeModel | None = None
+    ) -> None:
+        self._lens, self._roll_deg = intrinsics, roll_deg
         self.model = self._unslipped = given
         self.problem = None if given else NO_PUPIL
         self._recent = self._stored = NOTHING
@@ -39,7 +41,7 @@ class Modeller:
             return 0.0
         return math.dist(self.model.eyeball[:3], self._unslipped.eyeball[:3])
 
-    def add(self, new: Sightings) -> None:
+    def add(self, new: Observations) -> None:
         if not len(new.times_s):
             return
         now_s, recent = new.times_s[-1], self._recent.joined(new)
@@ -58,7 +60,7 @@ class Modeller:
                 self._fitted_s = now_s
                 self._fit(clear)
 
-    def _fit(self, clear: Sightings) -> None:
+    def _fit(self, clear: Observations) -> None:
         fit, old = fit_eyeball(self._stored, self._lens), self.model
         if not fit or fit.problem:
             self.problem = None if old else fit.problem if fit else LOOK_AROUND
@@ -67,7 +69,7 @@ class Modeller:
             return
         if not old:
             forward = typical_axis(fit.eyeball, self._stored.ellipses)
-        elif fit.doubt < SURER * old.doubt or fit.misfit < 0.6 * misfit_of(
+        elif fit.scale_error < SURER * old.scale_error or fit.residual < 0.6 * residual_of(
             old.eyeball, self._stored.ellipses
         ):
             forward = self._same_forward(old, fit.eyeball, clear.ellipses)
@@ -82,22 +84,22 @@ class Modeller:
         change = typical_axis(eye, ellipses) - typical_axis(old.eyeball, ellipses)
         return old.frame[2] + np.nan_to_num(change)
 
-    def _watch(self, model: EyeModel, clear: Sightings, now_s: float) -> None:
+    def _watch(self, model: EyeModel, clear: Observations, now_s: float) -> None:
         since = clear.take(clear.times_s > self._slipped_s)
         last = since.take(since.times_s > now_s - GLINT_WINDOW_S)
         last = last.take(slice(None, None, max(len(last.times_s) // GLINT_SAMPLES, 1)))
         eye, around, moved = model.eyeball, since.spread_out(), None
         if model.lights and len(last.times_s) >= 3:
-            moved = slippage.slip_by_glints(eye, model.lights, model.misfit, last)
+            moved = slippage.slip_by_glints(eye, model.lights, model.residual, last)
         if not moved and len(around.times_s) >= 2 * LEAST_SAMPLES:
-            moved = slippage.slip_by_shapes(eye, model.misfit, around)
+            moved = slippage.slip_by_shapes(eye, model.residual, around)
         if moved:
             self._slipped_s = now_s
         elif now_s - self._slipped_s < SETTLING_S and len(around.times_s) >= LEAST_SAMPLES:
-            moved = slippage.refined(eye, model.lights, model.misfit, around)
+            moved = slippage.refined(eye, model.lights, model.residual, around)
         if moved:
             self.model = replace(model, eyeball=moved)
-        if moved or misfit_of(eye, clear.ellipses) < LOST_MISFIT + 2 * model.misfit:
+        if moved or residual_of(eye, clear.ellipses) < LOST_RESIDUAL + 2 * model.residual:
             self._fitting_s, self.problem = now_s, None
         elif now_s - self._fitting_s > LOST_FOR_S:
             self.problem = LOST if model.calibrated else LOOK_AROUND
@@ -105,9 +107,9 @@ class Modeller:
                 self.model, self._stored = None, NOTHING
 
 
-def follow(model: EyeModel, seen: Sightings, lens: Lens) -> Floats:
+def follow(model: EyeModel, seen: Observations, intrinsics: Intrinsics) -> Floats:
     """Degrees for stored samples, with the headset's slips undone as they would be live."""
-    modeller, degrees = Modeller(lens, given=model), np.full((len(seen.times_s), 2), np.nan)
+    modeller, degrees = Modeller(intrinsics, given=model), np.full((len(seen.times_s), 2), np.nan)
     _, starts = np.unique(seen.times_s // (2 * CHECK_EVERY_S), return_index=True)
     for part in map(slice, starts, [*starts[1:], None]):
         modeller.add(seen.take(part))

@@ -12,15 +12,15 @@ import numpy as np
 import scipy  # its parts load on first use, so the daemon never pays for them
 
 from calibration.arrays import Floats
-from calibration.eyeball import APEX_MM, Eyeball, along, dot, meet_cornea, poses, ray_through
-from calibration.fitting import misfit_of, shape_errors
-from calibration.kernels import kernel
+from calibration.eyeball import (
+    Eyeball,
+    poses,
+    trace_glints,
+)
+from calibration.fitting import residual_of, shape_errors
 from calibration.mapping import quadratic_terms
-from calibration.sightings import Sightings
+from calibration.observations import Observations
 
-# A light's place is the sine of its angle from the lens, as seen from this far away. A glint that
-# moves by 1 mm changes that by about 0.25.
-SEEN_FROM_MM = 35.0
 SAME_LIGHT, LOOSEST, TIGHTEST = 0.07, 0.02, 0.003
 MOST_LIGHTS, LEAST_SHARE = 6, 0.35
 FURTHEST_MM, SEARCH_STEP_MM = 5.0, 0.5
@@ -34,24 +34,10 @@ class Lights(NamedTuple):
     scatter: float
 
 
-@kernel
-def _reflect(eye: Eyeball, solved: Floats, glints: Floats, places: Floats) -> None:
-    for row in range(len(glints)):
-        axis = solved[row, 0], solved[row, 1], solved[row, 2]
-        for spot in range(glints.shape[1]):
-            ray = ray_through(eye, glints[row, spot, 0], glints[row, spot, 1])
-            point, normal = meet_cornea(eye, axis, ray)
-            back = along(ray, normal, -2 * dot(ray, normal))
-            point = along(along(point, axis, APEX_MM), (eye.x, eye.y, eye.z), 1.0)
-            x, y, _ = along(point, back, -point[2] / back[2])  # lights lie beside the lens
-            reach = math.sqrt(x * x + y * y + SEEN_FROM_MM**2) if back[2] < 0 else math.nan
-            places[row, spot, 0], places[row, spot, 1] = x / reach, y / reach
-
-
-def _traced(eye: Eyeball, seen: Sightings) -> tuple[Floats, Floats]:
+def _traced(eye: Eyeball, seen: Observations) -> tuple[Floats, Floats]:
     """Terms in the eye's axis for each sample, and the place that each glint leads to."""
     solved, places = poses(eye, seen.ellipses), np.empty(seen.glints.shape)
-    _reflect(eye, solved, np.ascontiguousarray(seen.glints, float), places)
+    trace_glints(eye, solved, np.ascontiguousarray(seen.glints, float), places)
     return quadratic_terms(np.nan_to_num(solved[:, :2])), np.nan_to_num(places, nan=9.0)
 
 
@@ -61,7 +47,7 @@ def _nearest(places: Floats, expected: Floats) -> Floats:
     return gaps[np.arange(len(gaps)), (gaps**2).sum(axis=2).argmin(axis=1)]
 
 
-def learn_lights(eye: Eyeball, seen: Sightings) -> Lights | None:
+def learn_lights(eye: Eyeball, seen: Observations) -> Lights | None:
     terms, places = _traced(eye, seen)
     stiffness, lights, scatters = np.diag([0, 1e-3, 1e-3, 3e-4, 3e-4, 3e-4]), [], []
     for _ in range(MOST_LIGHTS):
@@ -86,24 +72,24 @@ def learn_lights(eye: Eyeball, seen: Sightings) -> Lights | None:
     return Lights(np.array(lights), float(np.clip(np.median(scatters), TIGHTEST, LOOSEST)))
 
 
-def _glint_errors(eye: Eyeball, lights: Lights, seen: Sightings) -> Floats:
+def _glint_errors(eye: Eyeball, lights: Lights, seen: Observations) -> Floats:
     terms, places = _traced(eye, seen)
     return np.array([_nearest(places, terms @ light) for light in lights.places])
 
 
-def _astray(eye: Eyeball, lights: Lights, seen: Sightings, reach: float) -> float:
+def _astray(eye: Eyeball, lights: Lights, seen: Observations, reach: float) -> float:
     """From 0 if every light is where it should be, to 1 if none is within `reach`."""
     gaps = np.linalg.norm(_glint_errors(eye, lights, seen), axis=2)
     return float(np.minimum(gaps / reach, 1).mean())
 
 
-def refined(eye: Eyeball, lights: Lights | None, misfit: float, seen: Sightings) -> Eyeball:
+def refined(eye: Eyeball, lights: Lights | None, residual: float, seen: Observations) -> Eyeball:
     """The best centre near the present one."""
     weight = math.sqrt(min(3 / len(seen.times_s), 1))
 
     def errors(shift: Floats) -> Floats:
         moved = eye.moved(shift)
-        scaled = shape_errors(moved, seen.ellipses).ravel() / (2 * misfit)
+        scaled = shape_errors(moved, seen.ellipses).ravel() / (2 * residual)
         if lights:
             scaled = np.append(scaled, _glint_errors(moved, lights, seen) / lights.scatter)
         softened = scaled / np.sqrt(1 + (scaled / 4) ** 2)
@@ -116,7 +102,9 @@ def refined(eye: Eyeball, lights: Lights | None, misfit: float, seen: Sightings)
     return eye.moved(found.x - 10)
 
 
-def slip_by_glints(eye: Eyeball, lights: Lights, misfit: float, seen: Sightings) -> Eyeball | None:
+def slip_by_glints(
+    eye: Eyeball, lights: Lights, residual: float, seen: Observations
+) -> Eyeball | None:
     """The eyeball's new place, if the glints clearly show one."""
     before = _astray(eye, lights, seen, SAME_LIGHT)
     if before < 0.5 or np.isnan(seen.glints[:, 0, 0]).mean() > 0.5:
@@ -128,17 +116,17 @@ def slip_by_glints(eye: Eyeball, lights: Lights, misfit: float, seen: Sightings)
     start = min(
         shifts, key=lambda by: _astray(eye.moved(by), lights, few, 0.2) + 0.03 * math.hypot(*by)
     )
-    moved = refined(eye.moved(start), lights, misfit, seen)
+    moved = refined(eye.moved(start), lights, residual, seen)
     explained = _astray(moved, lights, seen, SAME_LIGHT) < min(0.3, before - 0.3)
     return moved if explained and _apart(eye, moved) > LEAST_SLIP_MM else None
 
 
-def slip_by_shapes(eye: Eyeball, misfit: float, seen: Sightings) -> Eyeball | None:
+def slip_by_shapes(eye: Eyeball, residual: float, seen: Observations) -> Eyeball | None:
     """The same with no glints. It needs samples from all around, and is far less exact."""
-    if (before := misfit_of(eye, seen.ellipses)) < 3 * misfit:
+    if (before := residual_of(eye, seen.ellipses)) < 3 * residual:
         return None
-    moved = refined(refined(eye, None, before, seen), None, misfit, seen)
-    explained = misfit_of(moved, seen.ellipses) < min(1.5 * misfit, before / 3)
+    moved = refined(refined(eye, None, before, seen), None, residual, seen)
+    explained = residual_of(moved, seen.ellipses) < min(1.5 * residual, before / 3)
     return moved if explained and _apart(eye, moved) > LEAST_SLIP_WITHOUT_GLINTS_MM else None
 
 

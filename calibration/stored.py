@@ -28,8 +28,8 @@ class Calibration:
             {
                 "id": eye,
                 "eyeball": model.eyeball._asdict(),
-                "misfit": model.misfit,
-                "doubt": model.doubt,
+                "misfit": model.residual,
+                "doubt": model.scale_error,
                 "lights": model.lights and model.lights.places.tolist(),
                 "light_scatter": model.lights and model.lights.scatter,
                 "frame": model.frame.tolist(),
@@ -74,10 +74,10 @@ def _figures(stored: Any) -> dict[str, float | None]:
 def _model(stored: dict[str, Any]) -> EyeModel:
     eyeball = Eyeball(*_numbers([stored["eyeball"][name] for name in Eyeball._fields], -1).tolist())
     sizes = [stored["misfit"], stored["doubt"], stored["light_scatter"] or 1]
-    misfit, doubt, scatter = _numbers(sizes, 3).tolist()
-    if min(misfit, scatter, eyeball.z, eyeball.focal_px) <= 0:
+    residual, scale_error, scatter = _numbers(sizes, 3).tolist()
+    if min(residual, scatter, eyeball.z, eyeball.focal_px) <= 0:
         raise ValueError
     places = stored["lights"]
     lights = Lights(_numbers(places, -1, 6, 2)[:MOST_LIGHTS], scatter) if places else None
     frame, correction = _numbers(stored["frame"], 3, 3), _numbers(stored["correction"], 6, 2)
-    return EyeModel(eyeball, misfit, doubt, lights, frame, correction, calibrated=True)
+    return EyeModel(eyeball, residual, scale_error, lights, frame, correction, calibrated=True)

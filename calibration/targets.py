@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration import mapping
-from calibration.arrays import Floats
+from calibration.arrays import Floats, Integers, Mask
 from calibration.eyeball import AXIS, poses
 from calibration.fitting import fit_eyeball
 from calibration.model import EyeModel, typical_axis, uncalibrated
-from calibration.sightings import Lens, Sightings
+from calibration.observations import Intrinsics, Observations
 
 REACTION_S = 0.45  # before this, the eye is still on its way
 STEADY_DEG, LEAST_STEADY_S = 0.8, 0.2
@@ -20,7 +20,9 @@ LEAST_TARGETS, LEAST_GOOD_SHARE = 5, 0.65
 GAINS = (0.6, 1.6)  # the model's scale is never further out than this
 
 
-class Showing(NamedTuple):
+class Reference(NamedTuple):
+    """Where an eye was asked to look, and when."""
+
     name: str
     x_deg: float
     y_deg: float
@@ -37,7 +39,7 @@ class Outcome(NamedTuple):
 class Check(NamedTuple):
     """One eye on one validation target. NaN if it was never seen there."""
 
-    showing: Showing
+    reference: Reference
     x_deg: float
     y_deg: float
     error_deg: float
@@ -45,13 +47,13 @@ class Check(NamedTuple):
     data_loss: float
 
 
-def settled(times_s: Floats, showing: Showing) -> Floats:
-    return np.arange(*np.searchsorted(times_s, [showing.start_s + REACTION_S, showing.end_s]))
+def settled(times_s: Floats, reference: Reference) -> Integers:
+    return np.arange(*np.searchsorted(times_s, [reference.start_s + REACTION_S, reference.end_s]))
 
 
-def fixation(times_s: Floats, degrees: Floats, showing: Showing) -> Floats:
+def fixation(times_s: Floats, degrees: Floats, reference: Reference) -> Integers:
     """The samples of the place where the eye dwelt longest. Blinks and glances fall outside it."""
-    rows = settled(times_s, showing)
+    rows = settled(times_s, reference)
     found = rows[np.isfinite(degrees[rows, 0])]
     if len(found) < 3:
         return found[:0]
@@ -62,21 +64,21 @@ def fixation(times_s: Floats, degrees: Floats, showing: Showing) -> Floats:
     return dwell if held_s >= LEAST_STEADY_S and len(dwell) > len(found) / 2 else found[:0]
 
 
-def calibrate(seen: Sightings, showings: list[Showing], lens: Lens) -> Outcome:
+def calibrate(seen: Observations, references: list[Reference], intrinsics: Intrinsics) -> Outcome:
     """Of targets with one name, only the last counts, so a bad one can be shown again alone."""
     fitted = seen.clear().spread_out()
-    if not (fit := fit_eyeball(fitted, lens)):
+    if not (fit := fit_eyeball(fitted, intrinsics)):
         return Outcome(None, "the pupil was seldom seen, or did not move; check the picture", {})
     rough = uncalibrated(fit, fitted, typical_axis(fit.eyeball, fitted.ellipses), 0.0)
     axes, degrees = poses(fit.eyeball, seen.ellipses)[:, AXIS], rough.degrees(seen.ellipses)
-    latest = {showing.name: showing for showing in showings}
+    latest = {reference.name: reference for reference in references}
     held, bad = {}, {}
-    for name, showing in latest.items():
-        if len(rows := fixation(seen.times_s, degrees, showing)):
+    for name, reference in latest.items():
+        if len(rows := fixation(seen.times_s, degrees, reference)):
             axis = np.median(axes[rows], axis=0)
-            held[name] = np.array([*axis / np.linalg.norm(axis), showing.x_deg, showing.y_deg])
+            held[name] = np.array([*axis / np.linalg.norm(axis), reference.x_deg, reference.y_deg])
         else:
-            lost = np.isnan(degrees[settled(seen.times_s, showing), 0])
+            lost = np.isnan(degrees[settled(seen.times_s, reference), 0])
             bad[name] = "the eye was not steady" if 2 * (~lost).sum() > len(lost) else "no pupil"
     least = max(LEAST_TARGETS, math.ceil(LEAST_GOOD_SHARE * len(latest)))
     while len(held) >= LEAST_TARGETS and (stray := _stray(held)):
@@ -102,7 +104,7 @@ def _stray(held: dict[str, Floats]) -> str | None:
     """The target without which the others agree best, if they do not agree with it."""
     table = np.array(list(held.values()))
 
-    def misses(kept: Floats) -> Floats:
+    def misses(kept: Mask) -> Floats:
         axes, targets = table[:, :3], table[:, 3:]
         degrees = mapping.degrees_of(axes, mapping.frame_from_targets(axes[kept], targets[kept]))
         expected = mapping.quadratic_terms(targets)[:, :3] @ _affine(targets[kept], degrees[kept])
@@ -117,17 +119,17 @@ def _stray(held: dict[str, Floats]) -> str | None:
     return list(held)[worst] if without[worst] > limit else None
 
 
-def check(times_s: Floats, degrees: Floats, showing: Showing) -> Check:
-    window = degrees[settled(times_s, showing)]
+def check(times_s: Floats, degrees: Floats, reference: Reference) -> Check:
+    window = degrees[settled(times_s, reference)]
     loss = float(np.isnan(window[:, 0]).mean()) if len(window) else 1.0
-    rows = fixation(times_s, degrees, showing)
+    rows = fixation(times_s, degrees, reference)
     if not (pairs := np.diff(rows) == 1).any():
-        return Check(showing, math.nan, math.nan, math.nan, math.nan, loss)
+        return Check(reference, math.nan, math.nan, math.nan, math.nan, loss)
     middle = degrees[rows].mean(axis=0, keepdims=True)
-    error = mapping.separation_deg(middle, np.array([[showing.x_deg, showing.y_deg]]))[0]
+    error = mapping.separation_deg(middle, np.array([[reference.x_deg, reference.y_deg]]))[0]
     steps = mapping.separation_deg(degrees[rows[:-1]], degrees[rows[1:]])[pairs]
     x_deg, y_deg = middle[0].tolist()
-    return Check(showing, x_deg, y_deg, float(error), math.sqrt((steps**2).mean()), loss)
+    return Check(reference, x_deg, y_deg, float(error), math.sqrt((steps**2).mean()), loss)
 
 
 def quality(checks: list[Check]) -> dict[str, float | None]:

@@ -10,7 +10,7 @@ import pylsl
 
 from tests.running import GAZED, Daemon
 from tracker import Client
-from tracker.clock import SECOND, now_ns
+from tracker.core.clock import SECOND, now_ns
 
 assert [name for _, name in socket.if_nameindex() if name.startswith(("lo", "e", "w"))] == ["lo"]
 Daemon.recordings = tempfile.gettempdir()

@@ -9,7 +9,7 @@ import numpy as np
 
 from firmware_config.rig import Settings, View
 from tracker import InputError
-from tracker.clock import SECOND, now_ns
+from tracker.core.clock import SECOND, now_ns
 from tracker.sources.cameras import v4l2
 from tracker.sources.cameras import videodev as v
 from tracker.sources.cameras.live import CameraSource, LiveCamera

@@ -14,9 +14,9 @@ from tests.running import Recorder, assert_refused, gazed
 from tracker.analysis import costa, palsy, strabismus
 from tracker.analysis.eye_traces import EyeTraces
 from tracker.analysis.headset import Filmed, from_cameras
+from tracker.core.targets import IDENTIFY, Presentation, Target
 from tracker.procedures import layouts
 from tracker.simulation.conditions import Condition
-from tracker.targets import IDENTIFY, Shown, Target
 
 LEFT_PALSY = Condition("palsy", (1,), 0.3)
 
@@ -131,16 +131,18 @@ def filmed():
     acted = subjects.act(3, layouts.palsy_script(FIELD, 2), LEFT_PALSY)
     renderers = [subjects.mounted(eye, 3, 320) for eye in (0, 1)]
     cameras = [
-        Filmed(subjects.film(r, (pair[eye] for pair in acted.poses)), subjects.lens_of(r, None))
+        Filmed(
+            subjects.film(r, (pair[eye] for pair in acted.poses)), subjects.intrinsics_of(r, None)
+        )
         for eye, r in enumerate(renderers)
     ]
-    return cameras, [Shown(target, *showing[-2:]) for target, showing in acted.shown]
+    return cameras, [Presentation(target, *showing[-2:]) for target, showing in acted.shown]
 
 
 def flipped(camera, across, down):
     ellipses = camera.seen.ellipses.copy()
     for axis in np.flatnonzero([across, down]):
-        ellipses[:, axis] = camera.lens[axis] - 1 - ellipses[:, axis]
+        ellipses[:, axis] = camera.intrinsics[axis] - 1 - ellipses[:, axis]
         ellipses[:, 4] = 180 - ellipses[:, 4]
     return camera._replace(seen=camera.seen._replace(ellipses=ellipses))
 

@@ -10,10 +10,10 @@ from firmware_config.rig import View
 from firmware_config.rig_file import load_rig
 from tests.running import GAZED, gazed
 from tracker import InputError, PupilTracker
-from tracker.checkup.orientation import orient
 from tracker.simulation.anatomy import Pose
 from tracker.simulation.render import EyeRenderer
 from tracker.sources.views import apply_view
+from tracker.tools.checkup.orientation import orient
 
 SHUT = Pose(upper_lid_mm=Pose().lower_lid_mm)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tracker import Client, DaemonUnreachableError, InputError
-from tracker.clock import now_ns
+from tracker.core.clock import now_ns
 
 EXAMPLES = [
     Path(__file__).parents[1] / "examples" / f"{name}.py"

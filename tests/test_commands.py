@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from tests.running import assert_refused, gazed
-from tracker.latency.measure import Measurement
-from tracker.latency.report import summarise
 from tracker.stream.messages import PupilSample
+from tracker.tools.latency.measure import Measurement
+from tracker.tools.latency.report import summarise
 
 
 def test_subscribe_prints_text_or_json(daemon):

@@ -6,10 +6,10 @@ import pytest
 
 from tests.running import assert_refused, gazed
 from tracker import InputError
-from tracker.analysis.events import classify, describe
-from tracker.analysis.live_events import LiveEvents
-from tracker.analysis.saccades import FIXATION, SACCADE
 from tracker.analysis.traces import read_trace
+from tracker.events.classifier import classify, describe
+from tracker.events.live import LiveEvents
+from tracker.events.saccades import FIXATION, SACCADE
 from tracker.simulation.movements import minimum_jerk
 from training.events import kappa, load
 

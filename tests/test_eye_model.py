@@ -10,10 +10,10 @@ from calibration.fitting import LOOK_AROUND
 from calibration.mapping import separation_deg
 from calibration.modeller import Modeller, follow
 from calibration.stored import Calibration, CalibrationError
+from tracker.core.targets import CALIBRATION
 from tracker.procedures import layouts
 from tracker.simulation.anatomy import Pose
 from tracker.simulation.conditions import Condition
-from tracker.targets import CALIBRATION
 
 FIELD = layouts.Field(-20, 20, 15, 1e6)
 GRID = [Pose(x, y) for x in (-22, 0, 22) for y in (-12, 0, 12)]
@@ -26,20 +26,20 @@ def renderer():
 
 
 @pytest.fixture(scope="module")
-def lens(renderer):
-    return subjects.lens_of(renderer, None)
+def intrinsics(renderer):
+    return subjects.intrinsics_of(renderer, None)
 
 
 @pytest.fixture(scope="module")
 def session(renderer):
     acted = subjects.act(SEED, layouts.calibration_targets(FIELD, 9), Condition())
-    showings = [showing for target, showing in acted.shown if target.purpose == CALIBRATION]
-    return subjects.film(renderer, (pair[0] for pair in acted.poses)), showings
+    references = [reference for target, reference in acted.shown if target.purpose == CALIBRATION]
+    return subjects.film(renderer, (pair[0] for pair in acted.poses)), references
 
 
 @pytest.fixture(scope="module")
-def model(session, lens):
-    return targets.calibrate(*session, lens).model
+def model(session, intrinsics):
+    return targets.calibrate(*session, intrinsics).model
 
 
 def held(renderer, frames=5):
@@ -60,30 +60,30 @@ def test_the_pupils_size_does_not_depend_on_gaze(renderer, model):
     assert sizes.mean() == pytest.approx(Pose().pupil_mm, rel=0.15)
 
 
-def test_a_slip_of_2_mm_is_undone(renderer, model, lens):
+def test_a_slip_of_2_mm_is_undone(renderer, model, intrinsics):
     seen = held(subjects.slipped(renderer, np.array([1.4, -1.4, 0])), 60)
     assert errors(model.degrees(seen.ellipses[59::60])).mean() > 5
-    assert errors(follow(model, seen, lens)[59::60])[2:].mean() < 1
+    assert errors(follow(model, seen, intrinsics)[59::60])[2:].mean() < 1
 
 
-def test_a_stare_gives_no_model(renderer, lens):
-    modeller = Modeller(lens)
+def test_a_stare_gives_no_model(renderer, intrinsics):
+    modeller = Modeller(intrinsics)
     modeller.add(subjects.film(renderer, [Pose()] * 100))
     assert (modeller.model, modeller.problem) == (None, LOOK_AROUND)
 
 
-def test_a_target_that_was_not_looked_at_is_named_and_left_out(session, lens, renderer):
-    seen, showings = session
-    wrong = [s._replace(x_deg=8.0) if s.name == "top" else s for s in showings]
-    outcome = targets.calibrate(seen, wrong, lens)
+def test_a_target_that_was_not_looked_at_is_named_and_left_out(session, intrinsics, renderer):
+    seen, references = session
+    wrong = [s._replace(x_deg=8.0) if s.name == "top" else s for s in references]
+    outcome = targets.calibrate(seen, wrong, intrinsics)
     assert outcome.bad == {"top": "the eye looked elsewhere"}
     assert errors(outcome.model.degrees(held(renderer).ellipses[4::5])).mean() < 0.3
 
 
-def test_a_wrong_screen_size_is_refused(session, lens):
-    seen, showings = session
-    small = [s._replace(x_deg=s.x_deg / 3, y_deg=s.y_deg / 3) for s in showings]
-    outcome = targets.calibrate(seen, small, lens)
+def test_a_wrong_screen_size_is_refused(session, intrinsics):
+    seen, references = session
+    small = [s._replace(x_deg=s.x_deg / 3, y_deg=s.y_deg / 3) for s in references]
+    outcome = targets.calibrate(seen, small, intrinsics)
     assert outcome.model is None
     assert "screen" in outcome.reason
 

@@ -28,13 +28,14 @@ from firmware_config.rig import RigError
 from firmware_config.rig_file import load_rig
 from tests.running import assert_refused, eventually, gazed
 from tracker import Client, InputError, read_recording
-from tracker.analysis import examinations, quality
+from tracker.analysis import examinations
 from tracker.cli.rig import PROFILES
 from tracker.detection.patterns import PatternSet
+from tracker.exports.export import export
 from tracker.recording import calibrations
-from tracker.recording.export import export
 from tracker.recording.reader import RecordingFile
 from tracker.recording.writer import RecordingWriter, create
+from tracker.reports import quality
 from tracker.sources.cameras import optitrack
 from tracker.sources.cameras.mjpeg import MjpegDevice
 

@@ -15,7 +15,7 @@ import pytest
 import tracker
 from tests.running import Daemon, Recorder, assert_refused, eventually, gazed
 from tracker import Client
-from tracker.targets import Target, target_message
+from tracker.core.targets import Target, target_message
 
 SCREEN = (530, 300, 570)
 

@@ -16,7 +16,7 @@ from benchmarks.mjpeg_camera import MjpegCamera
 from firmware_config.illuminator import Illuminator
 from firmware_config.rig import Lighting, RigError
 from tests.running import assert_refused, eventually, gazed
-from tracker.clock import MILLISECOND, now_ns
+from tracker.core.clock import MILLISECOND, now_ns
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("avr-gcc") and Path("/usr/include/simavr").is_dir()),

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.mjpeg_camera import MjpegCamera
 from tests.running import assert_refused, gazed
 from tracker import Client, GazedError, InputError
-from tracker.clock import SECOND, now_ns
+from tracker.core.clock import SECOND, now_ns
 from tracker.sources.cameras.jpeg import decode_jpeg
 from tracker.sources.cameras.mjpeg import MjpegDevice
 

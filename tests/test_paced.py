@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tracker import InputError
-from tracker.clock import now_ns
+from tracker.core.clock import now_ns
 from tracker.sources.paced import PacedSource, Timeline
 
 IMAGE = np.zeros((4, 4), np.uint8)

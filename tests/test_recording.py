@@ -15,7 +15,7 @@ from benchmarks.mjpeg_camera import MjpegCamera
 from benchmarks.synthetic_recording import write_recording
 from tests.running import Recorder, assert_refused, eventually, gazed
 from tracker import Client, InputError, read_recording
-from tracker.clock import SECOND, now_ns
+from tracker.core.clock import SECOND, now_ns
 from tracker.recording import recorder
 from tracker.recording.reader import RecordingFile
 

@@ -15,8 +15,8 @@ from tests.fake_v4l2 import PICTURE, FakeCamera, FakeKernel, fail
 from tests.running import eventually
 from tracker import InputError
 from tracker.cli.cameras import cameras
-from tracker.clock import now_ns
-from tracker.opening import open_sources
+from tracker.core.clock import now_ns
+from tracker.daemon.opening import open_sources
 from tracker.sources.cameras import opencv
 from tracker.sources.cameras import videodev as v
 from tracker.sources.cameras.device import Mode, UsbCamera, ranked_modes

@@ -3,10 +3,10 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tracker.errors import DaemonUnreachableError, GazedError, InputError
+from tracker.core.errors import DaemonUnreachableError, GazedError, InputError
 
 if TYPE_CHECKING:
-    from tracker.detection.pupil import Pupil
+    from tracker.core.pupil import Pupil
     from tracker.detection.tracker import PupilTracker
     from tracker.procedures.calibrating import calibrate
     from tracker.recording.collecting import read_recording
@@ -34,7 +34,7 @@ _HOMES = {
     "Client": "tracker.stream.client",
     "GazeSample": "tracker.stream.messages",
     "calibrate": "tracker.procedures.calibrating",
-    "Pupil": "tracker.detection.pupil",
+    "Pupil": "tracker.core.pupil",
     "PupilSample": "tracker.stream.messages",
     "PupilTracker": "tracker.detection.tracker",
     "Recording": "tracker.recording.tables",

@@ -8,8 +8,8 @@ import click
 import numpy as np
 from tqdm import tqdm
 
-from tracker.arrays import Bytes, Floats
-from tracker.children import CONTEXT
+from tracker.core.arrays import Bytes, Floats
+from tracker.core.children import CONTEXT
 from tracker.detection import verifier
 from training.examples import examples
 from training.fit import export, fit, new_model

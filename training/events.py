@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from scipy.optimize import minimize
 
-from tracker.analysis import events
-from tracker.analysis.events import Settings
-from tracker.analysis.saccades import BLINK, FIXATION, LABELS, PSO, PURSUIT, SACCADE, Thresholds
-from tracker.arrays import Floats, Integers
+from tracker.core.arrays import Floats, Integers
+from tracker.events import classifier
+from tracker.events.classifier import Settings
+from tracker.events.saccades import BLINK, FIXATION, LABELS, PSO, PURSUIT, SACCADE, Thresholds
 
 START = Thresholds(3, 20, 3, 8, 1.5, 0.04, 5, 0.03, 0.25, 0.015, 8, 2, 40, 40, 40)
 ROUNDS = (1.5, 1.25)  # by how much each threshold is tried larger and smaller
@@ -53,12 +53,12 @@ def kappa(found: list[Integers], traces: list[Labelled], label: int) -> float:
 
 def fit(traces: list[Labelled]) -> Settings:
     rates = [traces, [trace.at(100) for trace in traces]]
-    evens = [[_evened(trace) for trace in group] for group in rates]
+    evens = [[_resampled(trace) for trace in group] for group in rates]
 
     def merit(limits: Thresholds) -> float:
         total = 0.0
         for group, even in zip(rates, evens, strict=True):
-            found = [events.quick_movements(each, limits)[each.rows] for each in even]
+            found = [classifier.quick_movements(each, limits)[each.rows] for each in even]
             worth = {SACCADE: 1, PSO: 0.2, BLINK: 0.2}
             total += sum(weight * kappa(found, group, label) for label, weight in worth.items())
         return total
@@ -76,21 +76,21 @@ def fit(traces: list[Labelled]) -> Settings:
     return Settings(limits, _pursuit_weights([*rates[0], *rates[1]], limits))
 
 
-def _evened(trace: Labelled) -> events.Even:
-    gaps = events.gap_labels(trace.times_s, np.isfinite(trace.degrees[:, 0]))
-    return events.evened(trace.times_s, trace.degrees, gaps)
+def _resampled(trace: Labelled) -> classifier.EvenTrace:
+    gaps = classifier.gap_labels(trace.times_s, np.isfinite(trace.degrees[:, 0]))
+    return classifier.resample_evenly(trace.times_s, trace.degrees, gaps)
 
 
 def _pursuit_weights(traces: list[Labelled], limits: Thresholds) -> Floats:
     """Logistic regression."""
     inputs, answers = [], []
     for trace in traces:
-        even = _evened(trace)
-        labels = events.quick_movements(even, limits)
-        features = events.pursuit_features(even, labels)
-        rows = np.searchsorted(even.rows, np.arange(len(features)) * events.BLOCK)
+        even = _resampled(trace)
+        labels = classifier.quick_movements(even, limits)
+        features = classifier.pursuit_features(even, labels)
+        rows = np.searchsorted(even.rows, np.arange(len(features)) * classifier.BLOCK)
         for coder in trace.coders[:, rows]:
-            slow = np.isin(coder, (FIXATION, PURSUIT)) & (labels[:: events.BLOCK] == FIXATION)
+            slow = np.isin(coder, (FIXATION, PURSUIT)) & (labels[:: classifier.BLOCK] == FIXATION)
             inputs.append(features[slow])
             answers.append(np.where(coder[slow] == PURSUIT, 1, -1))
     signed = np.vstack(inputs) * np.concatenate(answers)[:, None]
@@ -104,4 +104,4 @@ def _pursuit_weights(traces: list[Labelled], limits: Thresholds) -> Floats:
 if __name__ == "__main__":
     thresholds, pursuit = fit(load(Path(sys.argv[1])))
     stored = {"thresholds": thresholds._asdict(), "pursuit_weights": pursuit.tolist()}
-    events.SETTINGS_FILE.write_text(json.dumps(stored, indent=2) + "\n")
+    classifier.SETTINGS_FILE.write_text(json.dumps(stored, indent=2) + "\n")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats
 from tracker.detection import hough, verifier
 from tracker.detection.candidates import candidates
 from tracker.detection.ellipse import point, stretched

@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tracker.arrays import Floats
+from tracker.core.arrays import Floats, Matrix
 from tracker.faces import regression
 from tracker.faces.networks import Networks
 from tracker.faces.regression import FEATURE_UNIT, PLACES, SIZE, WINDOW
@@ -21,7 +21,7 @@ STEEPNESS = 9.0  # the paper's `a`, which it does not give
 KEPT_VECTORS = 800
 
 
-def _blot(rng: np.random.Generator, centre: Floats, axes: Floats, thickness: int = -1) -> Floats:
+def _blot(rng: np.random.Generator, centre: Floats, axes: Floats, thickness: int = -1) -> Matrix:
     """A soft ellipse, or its outline. It is drawn four times as fine."""
     shape = (4 * centre + 1.5).tolist(), (4 * axes).tolist(), rng.uniform(-30, 30)
     fine = cv2.ellipse(np.zeros((4 * SIZE,) * 2, np.float32), shape, 1, thickness)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from firmware_config.rig import EYES
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats
+from tracker.core.eyes import EYES
 from tracker.faces.networks import Networks, eye_patch
 
 IRIS_MM, TURNING_RADIUS_MM, REFLECTION_SHARE = 11.7, 10.8, 0.55

@@ -9,7 +9,7 @@ from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits as surprise
 from tqdm import trange
 
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats
 from tracker.detection import verifier as v
 from training.examples import OUTLINED, PATCH_STEPS
 

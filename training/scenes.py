@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tracker.arrays import Bytes
+from tracker.core.arrays import Bytes, Mask
 from tracker.simulation import degrade, population
 from tracker.simulation.population import log_uniform
 from tracker.simulation.render import EyeRenderer, Truth
@@ -21,7 +21,7 @@ COVERED_LENS_SHARE = 0.08
 class Scene(NamedTuple):
     image: Bytes
     truth: Truth
-    clear: Bytes
+    clear: Mask
     bright: bool
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tracker.analysis.estimates import MAD_TO_SIGMA
-from tracker.arrays import Floats
+from tracker.core.arrays import Floats
 
 WINDOW, SIGMAS = 5, 2.0
 THRESHOLD_PERCENT = 19.65

@@ -7,8 +7,8 @@ from scipy import ndimage
 
 from tracker.analysis.estimates import Estimate, pooled
 from tracker.analysis.movements import SETTLING_S
-from tracker.analysis.saccades import FIXATION, PURSUIT
-from tracker.arrays import Floats
+from tracker.core.arrays import Floats
+from tracker.events.saccades import FIXATION, PURSUIT
 
 PIECE_S = 0.2  # samples within this are not independent
 LEAST_SPAN_DEG, MIDLINE_DEG, ZERO_OUT_DEG = 7.0, 2.0, 9.0

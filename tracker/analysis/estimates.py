@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.arrays import Floats
+from tracker.core.arrays import Floats
 
 Z, MAD_TO_SIGMA, OUTLYING = 1.96, 1.4826, 2.0
 

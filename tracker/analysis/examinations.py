@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from tracker.analysis.verdicts import PALSY, STRABISMUS, WORDS, Result
-from tracker.errors import InputError
-from tracker.outputs import file_stem, unused_name, whole_or_not_at_all
+from tracker.core.errors import InputError
+from tracker.core.outputs import atomic_write, file_stem, unused_name
+from tracker.core.targets import ALIGNMENT, STEP, SWEEP
 from tracker.recording.layout import is_recording
-from tracker.targets import ALIGNMENT, STEP, SWEEP
 
 if TYPE_CHECKING:
     from tracker.analysis.eye_traces import EyeTraces
@@ -58,7 +58,7 @@ class Finding:
         self.result["report"] = str(report)
         texts = {report: page, report.with_suffix(".json"): json.dumps(self.result, indent=1)}
         for path, text in texts.items():
-            with whole_or_not_at_all(path) as draft:
+            with atomic_write(path) as draft:
                 draft.write_text(text, encoding="utf-8", errors="replace")
         return report
 

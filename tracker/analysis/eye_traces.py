@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.targets import Showing
-from firmware_config.rig import EYES
+from calibration.targets import Reference
 from tracker.analysis.traces import TIME, read_trace
-from tracker.arrays import Floats
-from tracker.errors import InputError
-from tracker.targets import Shown
+from tracker.core.arrays import Floats
+from tracker.core.errors import InputError
+from tracker.core.eyes import EYES
+from tracker.core.targets import Presentation
 
 # By which a tracker's gain may differ from one side to the other. A corner hides an iris's edge.
 PUPIL_UNEVENNESS, IRIS_UNEVENNESS = 0.03, 0.06
@@ -23,7 +23,7 @@ class EyeTraces:
     times_s: Floats  # from the input's start
     eyes: dict[int, Floats]  # rows of x, y; NaN where the eye was not seen
     target_x: Floats | None = None
-    shown: list[Shown] = field(default_factory=list)
+    shown: list[Presentation] = field(default_factory=list)
     subject: str = ""
     unconfirmed: str | None = None  # what is not known about the cameras
     notes: tuple[str, ...] = ()
@@ -45,8 +45,10 @@ class EyeTraces:
         target_x = None if self.target_x is None else self.target_x[kept]
         return replace(self, times_s=self.times_s[kept], eyes=eyes, target_x=target_x)
 
-    def showings(self) -> list[Showing]:
-        return [Showing(target.name, *target[:2], start, end) for target, start, end in self.shown]
+    def references(self) -> list[Reference]:
+        return [
+            Reference(target.name, *target[:2], start, end) for target, start, end in self.shown
+        ]
 
 
 def from_csv(path: Path) -> EyeTraces:

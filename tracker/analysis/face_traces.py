@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from calibration.sightings import IRIS_ARM_MM
+from calibration.observations import IRIS_ARM_MM
 from tracker.analysis.eye_traces import IRIS_UNEVENNESS, EyeTraces
-from tracker.arrays import Floats
-from tracker.errors import InputError
+from tracker.core.arrays import Floats
+from tracker.core.errors import InputError
 from tracker.faces.eyes import IRIS_MM, USUAL_OFFSETS_MM, Face
 from tracker.faces.following import Sighting
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from firmware_config.rig import EYES
-from tracker.analysis import pages
 from tracker.analysis.verdicts import PALSY, STRABISMUS, WORDS, Result
+from tracker.core.eyes import EYES
+from tracker.reports import pages
 
 if TYPE_CHECKING:
     from tracker.analysis.eye_traces import EyeTraces

@@ -12,16 +12,16 @@ from calibration import mapping
 from calibration.eyeball import AXIS, PUPIL_ARM_MM, poses
 from calibration.fitting import USUAL_PUPIL_MM, fit_eyeball
 from calibration.model import EyeModel
-from calibration.sightings import Lens, Sightings
+from calibration.observations import Intrinsics, Observations
 from calibration.stored import Calibration
-from calibration.targets import Showing, settled
-from firmware_config.rig import EYES
-from tracker.analysis.both_eyes import resampled
+from calibration.targets import Reference, settled
 from tracker.analysis.eye_traces import IRIS_UNEVENNESS, PUPIL_UNEVENNESS, EyeTraces
-from tracker.arrays import Floats
-from tracker.errors import InputError
+from tracker.core.arrays import Floats
+from tracker.core.errors import InputError
+from tracker.core.eyes import EYES
+from tracker.core.targets import IDENTIFY, PEN, Presentation
+from tracker.events.both_eyes import resampled
 from tracker.recording.tables import Recording
-from tracker.targets import IDENTIFY, PEN, Shown
 
 WINK_SETTLES_S = 0.9
 SHUT_BELOW, OPEN_ABOVE = 0.35, 0.6  # shares of the samples that have a pupil
@@ -31,8 +31,8 @@ UNKNOWN_DIRECTION = "which way each camera faces"
 
 
 class Filmed(NamedTuple):
-    seen: Sightings
-    lens: Lens
+    seen: Observations
+    intrinsics: Intrinsics
     roll_deg: float = 0.0
 
 
@@ -53,7 +53,7 @@ def from_recording(
             f"{recording.path} holds several subjects ({recording.subject}); record each alone"
         )
     cameras = {
-        eye: Filmed(recording.sightings(eye), *recording.camera(eye)) for eye in recording.eyes
+        eye: Filmed(recording.observations(eye), *recording.camera(eye)) for eye in recording.eyes
     }
     calibration = recording.calibration()
     traces = from_cameras(
@@ -62,7 +62,7 @@ def from_recording(
     return replace(traces, name=str(recording.path), subject=recording.subject)
 
 
-def _examination(shown: list[Shown], purposes: tuple[str, ...]) -> list[Shown]:
+def _examination(shown: list[Presentation], purposes: tuple[str, ...]) -> list[Presentation]:
     """Every examination begins by identifying the eyes."""
     if not (own := [i for i, each in enumerate(shown) if each.target.purpose in purposes]):
         return []
@@ -73,7 +73,10 @@ def _examination(shown: list[Shown], purposes: tuple[str, ...]) -> list[Shown]:
 
 
 def from_cameras(
-    cameras: dict[int, Filmed], shown: list[Shown], calibration: Calibration, sides_checked: bool
+    cameras: dict[int, Filmed],
+    shown: list[Presentation],
+    calibration: Calibration,
+    sides_checked: bool,
 ) -> EyeTraces:
     origin_s = min(camera.seen.times_s[0] for camera in cameras.values())
     owners = {camera: _winking_eye(filmed.seen, shown) for camera, filmed in cameras.items()}
@@ -112,17 +115,17 @@ def from_cameras(
         times_s - origin_s,
         dict(sorted(eyes.items())),
         _target_x(times_s, posed),
-        [Shown(target, start - origin_s, end - origin_s) for target, start, end in posed],
+        [Presentation(target, start - origin_s, end - origin_s) for target, start, end in posed],
         unconfirmed=" or ".join(unknown) or None,
         notes=tuple(notes),
         aligned=False,
         unevenness=IRIS_UNEVENNESS
-        if any(c.lens.face for c in cameras.values())
+        if any(c.intrinsics.face for c in cameras.values())
         else PUPIL_UNEVENNESS,
     )
 
 
-def _winking_eye(seen: Sightings, shown: list[Shown]) -> int | None:
+def _winking_eye(seen: Observations, shown: list[Presentation]) -> int | None:
     """The eye whose closing, and only whose, took this camera's pupil away."""
     shares = {}
     for target, start_s, end_s in shown:
@@ -135,7 +138,7 @@ def _winking_eye(seen: Sightings, shown: list[Shown]) -> int | None:
 
 def _axes(filmed: Filmed) -> tuple[Floats, str | None]:
     seen = filmed.seen
-    fit = fit_eyeball(seen.clear().spread_out(), filmed.lens)
+    fit = fit_eyeball(seen.clear().spread_out(), filmed.intrinsics)
     if fit and not fit.problem:
         return poses(fit.eyeball, seen.ellipses)[:, AXIS], None
     if not len(found := seen.ellipses[np.isfinite(seen.ellipses[:, 0])]):
@@ -149,13 +152,13 @@ def _axes(filmed: Filmed) -> tuple[Floats, str | None]:
     ), "its model could not be fitted, so its pupil gives the scale"
 
 
-def _turned(filmed: Filmed, shown: list[Shown], calibrated: EyeModel | None) -> Turned:
+def _turned(filmed: Filmed, shown: list[Presentation], calibrated: EyeModel | None) -> Turned:
     (axes, problem), times_s = _axes(filmed), filmed.seen.times_s
     if not (found := np.isfinite(axes[:, 0])).any():
         return Turned(axes[:, :2], True, None)
     holds = []
     for target, start_s, end_s in shown:
-        rows = settled(times_s, Showing("", 0, 0, start_s, end_s))
+        rows = settled(times_s, Reference("", 0, 0, start_s, end_s))
         if target.to_x_deg is None and found[rows].any():
             holds.append([*np.nanmedian(axes[rows], axis=0), target.x_deg, target.y_deg])
     held, wanted = np.hsplit(np.reshape(holds, (-1, 5)), [3])
@@ -179,7 +182,7 @@ def _turned(filmed: Filmed, shown: list[Shown], calibrated: EyeModel | None) -> 
     return Turned(degrees - zero, bool(followed), problem)
 
 
-def _target_x(times_s: Floats, shown: list[Shown]) -> Floats | None:
+def _target_x(times_s: Floats, shown: list[Presentation]) -> Floats | None:
     if not shown or any(each.target.name.startswith(PEN) for each in shown):
         return None
     target_x = np.full(len(times_s), np.nan)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibration.sightings import IRIS_ARM_MM
-from firmware_config.rig import EYES
+from calibration.observations import IRIS_ARM_MM
 from tracker.analysis.verdicts import INCONCLUSIVE, NONE, Result, deviation
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats
+from tracker.core.eyes import EYES
 from tracker.faces import reflections
 from tracker.faces.drawing import eyes_jpeg
 from tracker.faces.eyes import IRIS_MM, USUAL_OFFSETS_MM, Face
@@ -22,7 +22,9 @@ CLEAR_PD, SURE_PD, SURE_BY_CORNERS_PD = (13.5, 10.0), (15.0, 12.0), (36.0, 12.0)
 SIMOES_IRIS_MM, SIMOES_PD_PER_MM = 11.0, 15.0
 SMALLEST_IRIS_PX, MOST_UNEQUAL, FURTHEST_ASIDE_MM = 14.0, 1.15, 4.5
 MOST_FRAMES = 40
-RETAKE = "take it again from the front, a metre away with the flash on, and both eyes on the lens"
+RETAKE = (
+    "take it again from the front, a metre away with the flash on, and both eyes on the intrinsics"
+)
 
 
 class Measured(NamedTuple):

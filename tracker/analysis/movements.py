@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from tracker.analysis import events
-from tracker.analysis.both_eyes import merged
 from tracker.analysis.estimates import MAD_TO_SIGMA
-from tracker.analysis.saccades import BLINK, SACCADE
-from tracker.arrays import Floats
+from tracker.core.arrays import Floats
+from tracker.events import classifier
+from tracker.events.both_eyes import merged
+from tracker.events.saccades import BLINK, SACCADE
 
 SMALLEST_DEG, NOISES = 2.0, 6.0
 REST_S = 0.05  # over which the position before and after is taken
@@ -48,12 +48,12 @@ def noise_deg(x: Floats) -> float:
 
 
 def labels_of(times_s: Floats, eyes: list[Floats]) -> Floats:
-    return events.classify(times_s, merged(eyes[0], eyes[-1]))
+    return classifier.classify(times_s, merged(eyes[0], eyes[-1]))
 
 
 def _windows(times_s: Floats, x: Floats, labels: Floats) -> list[tuple[float, float]]:
     """From each large saccade's start until the eyes have settled."""
-    starts, ends = events.runs(labels)
+    starts, ends = classifier.runs(labels)
     quick = labels[starts] == SACCADE
     first, last = np.maximum(starts[quick] - 1, 0), np.minimum(ends[quick], len(labels) - 1)
     sizes, windows, free_s = abs(x[last] - x[first]), [], -np.inf

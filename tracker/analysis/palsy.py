@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from firmware_config.rig import EYES
 from tracker.analysis import costa, ductions, movements
 from tracker.analysis.ductions import Side
 from tracker.analysis.estimates import Estimate, pooled, shown
 from tracker.analysis.eye_traces import EyeTraces
 from tracker.analysis.movements import Shifts
 from tracker.analysis.verdicts import BOTH, INCONCLUSIVE, NONE, OTHER, Result
-from tracker.arrays import Floats
+from tracker.core.arrays import Floats
+from tracker.core.eyes import EYES
 
 WAYS = (1, -1)  # the direction in which each eye abducts
 LEAST_SEEN, NOISIEST_DEG, LEAST_SPAN_DEG = 0.5, 1.5, 5.0

@@ -10,8 +10,8 @@ from tracker.analysis import ductions, movements, verdicts
 from tracker.analysis.eye_traces import EyeTraces
 from tracker.analysis.palsy import data_quality, unusable
 from tracker.analysis.verdicts import INCONCLUSIVE, NONE, Result
-from tracker.arrays import Floats
-from tracker.targets import ALIGNMENT, PEN
+from tracker.core.arrays import Floats
+from tracker.core.targets import ALIGNMENT, PEN
 
 LIMITS_PD = 8.0, 6.0  # horizontal and vertical; less is within what a tracker's offsets give
 ASIDE_DEG = 8.0
@@ -49,7 +49,7 @@ def _cover_test(traces: EyeTraces) -> dict[str, Any]:
     Angle kappa and the convergence for the target's distance are both in that zero.
     """
     places: dict[tuple[str, int | None, int], Floats] = {}
-    for (target, _, _), showing in zip(traces.shown, traces.showings(), strict=True):
+    for (target, _, _), showing in zip(traces.shown, traces.references(), strict=True):
         for eye, degrees in traces.eyes.items():
             steady = len(rows := fixation(traces.times_s, degrees, showing))
             if target.covered == eye and not steady:  # nothing holds a covered eye still

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from tracker.arrays import Floats
-from tracker.errors import InputError
+from tracker.core.arrays import Floats
+from tracker.core.errors import InputError
 
 TIME = "t_s"
 LARGEST_FILE_BYTES = 2**30

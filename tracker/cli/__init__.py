@@ -21,7 +21,7 @@ from tracker.cli.rig import build, doctor, rig
 from tracker.cli.run import run
 from tracker.cli.subscribe import subscribe
 from tracker.cli.track import track
-from tracker.errors import GazedError
+from tracker.core.errors import GazedError
 
 
 class _Commands(click.Group):

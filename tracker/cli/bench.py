@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from tracker.cli import options
-from tracker.errors import InputError
-from tracker.outputs import refuse_existing
+from tracker.core.errors import InputError
+from tracker.core.outputs import refuse_existing
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -43,11 +43,11 @@ def latency(
     Measures the daemon on --port, or starts its own for --source or --rig. Fails on a p99 over
     20 ms, over 0.1% of frames dropped, under 95% of the rate asked for, or no valid pupil.
     """
-    from tracker.latency import report
-    from tracker.latency.flash import measure_flashes, with_flashes
-    from tracker.latency.launch import private_daemon
-    from tracker.latency.measure import measure
     from tracker.stream.client import Client
+    from tracker.tools.latency import report
+    from tracker.tools.latency.flash import measure_flashes, with_flashes
+    from tracker.tools.latency.launch import private_daemon
+    from tracker.tools.latency.measure import measure
 
     if plot:
         refuse_existing(plot)
@@ -71,7 +71,7 @@ def latency(
     else:
         click.echo(report.as_text(summary))
     if plot:
-        from tracker.latency.plot import plot as draw
+        from tracker.tools.latency.plot import plot as draw
 
         draw(measured, summary, plot)
     sys.exit(0 if summary["passed"] else 1)

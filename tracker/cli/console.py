@@ -25,12 +25,12 @@ _http_port = click.option(
 
 
 def _serve(port: int, http_port: int, browser: bool) -> None:
-    from tracker.children import yield_priority
+    from tracker.core.children import yield_priority
 
     yield_priority(10)
     with contextlib.suppress(KeyboardInterrupt):
-        from tracker.console.server import console as serving
-        from tracker.display.web import open_in_browser
+        from tracker.web.console.server import console as serving
+        from tracker.web.display.web import open_in_browser
 
         with serving(port, http_port) as address:
             click.echo(f"The console is at {address} until Ctrl-C.")
@@ -50,9 +50,9 @@ def console(http_port: int, browser: bool, port: int) -> None:
 
 
 def _show_stream(port: int, seconds: float) -> None:
-    from tracker.latency import report
-    from tracker.latency.measure import measure
     from tracker.stream.client import Client
+    from tracker.tools.latency import report
+    from tracker.tools.latency.measure import measure
 
     def show(sample: PupilSample) -> None:
         if sample.frame_id % DEMO_FRAMES_PER_LINE == 0:
@@ -87,8 +87,8 @@ def demo(
 ) -> None:
     """Track a simulated subject and print the latency, or examine one who has a condition."""
     from firmware_config.rig_file import load_rig
-    from tracker.latency.launch import private_daemon
     from tracker.stream.client import Client
+    from tracker.tools.latency.launch import private_daemon
 
     source = subject or DEMO_SUBJECTS.get(examination or "", "sim")
     with private_daemon([f"--source={source}"], port) as port:

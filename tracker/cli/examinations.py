@@ -12,7 +12,7 @@ import click
 from firmware_config.screen import Screen
 from tracker.analysis import examinations
 from tracker.cli import options
-from tracker.errors import InputError
+from tracker.core.errors import InputError
 
 _SHARED = (
     click.argument("inputs", nargs=-1, type=options.PATH),
@@ -50,7 +50,7 @@ class Job:
     repeats: int = 5
 
     def live(self) -> None:
-        from tracker.outputs import refuse_unwritable
+        from tracker.core.outputs import refuse_unwritable
         from tracker.procedures import examining
         from tracker.procedures.session import Session
         from tracker.stream.client import Client
@@ -116,7 +116,7 @@ class Job:
 @click.option("--combine", is_flag=True, help="Join two one-eye inputs into one report.")
 @click.option("--repeats", type=click.IntRange(1, 20), default=5, help="Movements each way, live.")
 def palsy(combine: bool, **given: Any) -> None:
-    """Look for a sixth nerve palsy: live, or in recordings, CSV traces and face videos.
+    """EyeRotation for a sixth nerve palsy: live, or in recordings, CSV traces and face videos.
 
     A research measure, not a diagnosis.
     """

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from firmware_config.rig import EYES
 from firmware_config.screen import Screen
 from tracker.cli import options
-from tracker.errors import InputError
-from tracker.outputs import refuse_existing, refuse_foreign, whole_or_not_at_all
+from tracker.core.errors import InputError
+from tracker.core.eyes import EYES
+from tracker.core.outputs import atomic_write, refuse_existing, refuse_foreign
 from tracker.stream.messages import Message
 
 LABELS_HEADER = "t_s,x_deg,y_deg,label,event"
@@ -127,7 +127,7 @@ def calibrate(
                         click.echo(error, err=True)
     summary = results[-1].summary()
     if saved := results[-1].path:
-        from tracker.analysis.quality import validation_plot
+        from tracker.reports.quality import validation_plot
 
         validation_plot(summary).savefig(saved.with_suffix(".png"), dpi=130)
     (options.print_json if as_json else _print_result)(summary)
@@ -146,9 +146,9 @@ def events(trace: Path, out: Path, listing: Path | None, as_json: bool) -> None:
     import numpy as np
     import polars as pl
 
-    from tracker.analysis.events import classify, describe, runs
-    from tracker.analysis.saccades import LABELS
     from tracker.analysis.traces import read_trace
+    from tracker.events.classifier import classify, describe, runs
+    from tracker.events.saccades import LABELS
 
     if len({path.resolve() for path in (trace, out, listing) if path}) < 2 + bool(listing):
         raise InputError("the input and each output need names of their own")
@@ -161,11 +161,11 @@ def events(trace: Path, out: Path, listing: Path | None, as_json: bool) -> None:
     starts, ends = runs(labels)
     numbers = np.repeat(np.arange(len(starts)), ends - starts)
     table = pl.DataFrame({**columns, "label": pl.Series(LABELS).gather(labels), "event": numbers})
-    with whole_or_not_at_all(out) as draft:
+    with atomic_write(out) as draft:
         table.fill_nan(None).write_csv(draft)
     if listing:
         found = pl.DataFrame(describe(times_s, degrees, labels), infer_schema_length=None)
-        with whole_or_not_at_all(listing) as draft:
+        with atomic_write(listing) as draft:
             found.with_row_index("event").write_csv(draft, float_precision=4)
     counts = dict(
         zip(LABELS, np.bincount(labels[starts], minlength=len(LABELS)).tolist(), strict=True)
@@ -184,11 +184,11 @@ def events(trace: Path, out: Path, listing: Path | None, as_json: bool) -> None:
 @options.as_json
 def report(recording: Path, out: Path | None, calibration: Path | None, as_json: bool) -> None:
     """Write a recording's quality on one page."""
-    from tracker.analysis import quality
+    from tracker.reports import quality
 
     read = options.recording(recording, calibration)
     refuse_existing(out := out or recording.with_suffix(".html"))
     summary, page = quality.report(read)
-    with whole_or_not_at_all(out) as draft:
+    with atomic_write(out) as draft:
         draft.write_text(page, encoding="utf-8")
     options.print_json({**summary, "out": str(out)}) if as_json else click.echo(f"wrote {out}")

@@ -10,15 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from firmware_config.rig import (
-    EYES,
-    FASTEST_FPS,
-    SLOWEST_FPS,
-    Rig,
-    rig_of_sources,
-)
+from firmware_config.rig import FASTEST_FPS, SLOWEST_FPS, Rig, rig_of_sources
 from firmware_config.rig_file import load_rig
 from firmware_config.screen import SIZES_MM, Screen
+from tracker.core.eyes import EYES
 from tracker.recording.layout import is_recording
 from tracker.stream.messages import DEFAULT_PORT, LOOPBACK
 
@@ -128,7 +123,7 @@ def chosen_rig(
         )
     chosen = load_rig(rig) if rig else rig_of_sources(list(sources), eye, side_by_side, face)
     if len(sources) == 1 and is_recording(sources[0]) and not eye:
-        from tracker.recording.playback import recorded_cameras
+        from tracker.sources.playback import recorded_cameras
 
         chosen = Rig(recorded_cameras(Path(sources[0])))
     return chosen.at(fps) if fps else chosen

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from tracker.cli import options
-from tracker.errors import InputError
-from tracker.outputs import refuse_existing, whole_or_not_at_all
+from tracker.core.errors import InputError
+from tracker.core.outputs import atomic_write, refuse_existing
 
 LARGEST_FILE_BYTES = 2**20
 
@@ -90,7 +90,7 @@ def save(file: Path, eye: int | None, port: int) -> None:
     """Save the set to a new JSON file."""
     refuse_existing(file)
     stored = _request(port, "get", eye=eye)
-    with whole_or_not_at_all(file) as draft:
+    with atomic_write(file) as draft:
         draft.write_text(json.dumps(stored))
 
 

@@ -10,8 +10,8 @@ from typing import Any
 import click
 
 from tracker.cli import options
-from tracker.errors import InputError
-from tracker.outputs import distinct_names
+from tracker.core.errors import InputError
+from tracker.core.outputs import distinct_names
 
 
 @click.command()
@@ -25,7 +25,7 @@ def record(
     out: Path, subject: str | None, video: bool, seconds: float | None, as_json: bool, **where: Any
 ) -> None:
     """Record the stream until stopped."""
-    from tracker.clock import SECOND, now_ns
+    from tracker.core.clock import SECOND, now_ns
     from tracker.recording import recorder
     from tracker.stream.client import Client
 
@@ -57,7 +57,7 @@ def export(
     inputs: tuple[Path, ...], form: str, out: Path, calibration: Path | None, as_json: bool
 ) -> None:
     """Write recordings as Pupil's CSV files, or as a BIDS data set."""
-    from tracker.recording.export import export as export_one
+    from tracker.exports.export import export as export_one
 
     succeeded = True
     for path, name in zip(inputs, distinct_names(list(inputs)), strict=True):
@@ -86,7 +86,7 @@ def export(
 @options.port
 def lsl(port: int) -> None:
     """Relay the pupils to Lab Streaming Layer, which anyone on the local network can read."""
-    from tracker.recording.lsl import relay
+    from tracker.exports.lsl import relay
     from tracker.stream.client import Client
 
     with Client(port) as client, contextlib.suppress(KeyboardInterrupt):

@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 import firmware_config
-from firmware_config.rig import EYES
 from tracker.cli import options
-from tracker.errors import InputError
-from tracker.outputs import refuse_existing, whole_or_not_at_all
+from tracker.core.errors import InputError
+from tracker.core.eyes import EYES
+from tracker.core.outputs import atomic_write, refuse_existing
 
 PROFILES = {file.stem: file for file in Path(firmware_config.__file__).parent.glob("profiles/*")}
 STEP_SECONDS = 1.5
@@ -35,9 +35,9 @@ def profile(name: str) -> None:
 def check(out: Path, **choice: Any) -> None:
     """Find each camera's eye, rotation and mirroring, with someone wearing the headset."""
     from firmware_config.rig_file import rig_text
-    from tracker.checkup.orientation import PROMPTS, orient
-    from tracker.checkup.watching import watching
     from tracker.sources.cameras.usb import lasting_source
+    from tracker.tools.checkup.orientation import PROMPTS, orient
+    from tracker.tools.checkup.watching import watching
 
     refuse_existing(out)
     given = options.chosen_rig(**choice)
@@ -62,7 +62,7 @@ def check(out: Path, **choice: Any) -> None:
         raise InputError(
             "both eyes closed, or neither did; cover the right one with a card, and try again"
         )
-    with whole_or_not_at_all(out) as draft:
+    with atomic_write(out) as draft:
         draft.write_text(rig_text(dataclasses.replace(given, cameras=tuple(found))), "utf-8")
     for camera in found:
         mirrored = "mirrored" if camera.view.mirror else "not mirrored"
@@ -93,7 +93,7 @@ def firmware(out: Path) -> None:
     from firmware_config.building import build_firmware
 
     refuse_existing(out)
-    with whole_or_not_at_all(out) as draft:
+    with atomic_write(out) as draft:
         build_firmware(draft)
     click.echo(f"wrote {out}; upload it with: avrdude -c arduino -p m328p -P PORT -U flash:w:{out}")
 
@@ -108,7 +108,7 @@ def doctor(seconds: float, report: Path | None, as_json: bool, **choice: Any) ->
 
     Stop the daemon first. The report holds no pictures.
     """
-    from tracker.checkup.doctor import PROBLEM, examine
+    from tracker.tools.checkup.doctor import PROBLEM, examine
 
     if report:
         refuse_existing(report)
@@ -122,6 +122,6 @@ def doctor(seconds: float, report: Path | None, as_json: bool, **choice: Any) ->
         else:
             click.echo(lines[-1], nl=False)
     if report:
-        with whole_or_not_at_all(report) as draft:
+        with atomic_write(report) as draft:
             draft.write_text("".join(lines).replace(str(Path.home()), "~"), "utf-8")
     sys.exit(0 if healthy else 1)

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from firmware_config.rig import EYES
 from tracker.cli import options
+from tracker.core.eyes import EYES
 from tracker.recording.layout import DEFAULT_FOLDER
 from tracker.stream.messages import LOOPBACK, Message
 

@@ -9,9 +9,10 @@ from typing import Any
 
 import click
 
-from firmware_config.rig import EYES, HALVES, ROTATIONS, View
+from firmware_config.rig import HALVES, ROTATIONS, View
 from tracker.cli import options
-from tracker.errors import InputError
+from tracker.core.errors import InputError
+from tracker.core.eyes import EYES
 
 
 @click.command()
@@ -48,11 +49,11 @@ def track(
 
     from tracker.detection.backends import choose_backend
     from tracker.detection.warmup import warm_up
-    from tracker.offline.batch import destinations, track_all
-    from tracker.offline.track import STILLS_PER_BATCH, Job, Summary
     from tracker.recording.layout import is_recording
-    from tracker.recording.playback import RecordedVideo
     from tracker.sources.files import open_footage
+    from tracker.sources.playback import RecordedVideo
+    from tracker.tools.offline.batch import destinations, track_all
+    from tracker.tools.offline.track import STILLS_PER_BATCH, Job, Summary
 
     def report(path: Path, outcome: Summary | InputError) -> bool:
         if isinstance(outcome, InputError):

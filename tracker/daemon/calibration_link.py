@@ -3,7 +3,7 @@
 import subprocess
 from collections.abc import Callable
 
-from tracker.children import detached
+from tracker.core.children import detached
 from tracker.stream.messages import Message, notification
 
 NO_SCREEN = "the screen's size and distance are not known; add a [screen] table to the rig file"

@@ -10,7 +10,8 @@ import zmq
 from firmware_config.illuminator import Illuminator
 from firmware_config.rig import Rig
 from firmware_config.rig_file import rig_text
-from tracker import __version__, targets
+from tracker import __version__
+from tracker.core import targets
 from tracker.daemon.calibration_link import CalibrationLink
 from tracker.daemon.eye import Eye
 from tracker.daemon.gaze import Gaze

@@ -9,14 +9,14 @@ import msgpack
 import zmq
 
 from firmware_config.rig import Camera
-from tracker.clock import now_ns
+from tracker.core.clock import now_ns
+from tracker.core.errors import InputError
+from tracker.core.frames import Frame, Source
+from tracker.core.pupil import NO_PUPIL, Pupil
 from tracker.daemon.filming import Film
 from tracker.daemon.gaze import Gaze
 from tracker.daemon.previews import Previews
-from tracker.detection.pupil import NO_PUPIL, Pupil
 from tracker.detection.tracker import PupilTracker
-from tracker.errors import InputError
-from tracker.sources.frames import Frame, Source
 from tracker.stream.messages import encode, pupil_message, pupil_topic
 from tracker.stream.pupil_time import PupilTime
 

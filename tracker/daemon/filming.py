@@ -4,7 +4,7 @@ import collections
 from dataclasses import asdict
 from typing import Any
 
-from tracker.sources.frames import Frame
+from tracker.core.frames import Frame
 from tracker.stream.messages import Message, video_topic
 
 FRAMES_QUEUED = 32

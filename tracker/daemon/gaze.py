@@ -9,8 +9,8 @@ import zmq
 
 from calibration.model import EyeModel
 from firmware_config.screen import Screen
-from tracker.clock import MILLISECOND, now_ns
-from tracker.detection.pupil import Pupil
+from tracker.core.clock import MILLISECOND, now_ns
+from tracker.core.pupil import Pupil
 from tracker.stream import gaze_messages
 from tracker.stream.messages import Message
 

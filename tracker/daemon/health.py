@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from firmware_config.illuminator import Illuminator
 from tracker import __version__
-from tracker.clock import SECOND, now_ns, percentiles_ms
+from tracker.core.clock import SECOND, now_ns, percentiles_ms
 from tracker.daemon.eye import Counts, Eye
 from tracker.daemon.previews import Previews
 from tracker.daemon.subject import Subject

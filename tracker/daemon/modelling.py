@@ -8,17 +8,17 @@ import numpy as np
 
 from calibration.model import EyeModel
 from calibration.modeller import Modeller
-from calibration.sightings import NOTHING, Lens, Sightings, sightings_of
-from tracker.arrays import Floats
-from tracker.children import use_only_spare_time, yield_priority
-from tracker.clock import SECOND
-from tracker.detection.pupil import Pupil
+from calibration.observations import NOTHING, Intrinsics, Observations, observations_of
+from tracker.core.arrays import Floats
+from tracker.core.children import use_only_spare_time, yield_priority
+from tracker.core.clock import SECOND
+from tracker.core.pupil import Pupil
 
 KEPT_S = 1.0
 
 
 class EyeBatch(NamedTuple):
-    lens: Lens
+    intrinsics: Intrinsics
     roll_deg: float
     samples: list[tuple[int, Pupil]]  # with their capture times
     restart: bool  # forget all, and begin from `given`
@@ -37,20 +37,20 @@ Reply = tuple[dict[int, EyeState], list[dict[str, Any]]]
 
 class Modelling:
     def __init__(self) -> None:
-        from tracker.analysis.live_events import LiveEvents
+        from tracker.events.live import LiveEvents
 
         self._modellers: dict[int, Modeller] = {}
-        self._recent: dict[int, Sightings] = {}
+        self._recent: dict[int, Observations] = {}
         self._events, self._until_s = LiveEvents(), -np.inf
 
     def work(self, batch: dict[int, EyeBatch]) -> Reply:
         states = {}
         for eye, part in batch.items():
             if part.restart:
-                self._modellers[eye] = Modeller(part.lens, part.roll_deg, part.given)
+                self._modellers[eye] = Modeller(part.intrinsics, part.roll_deg, part.given)
             times_s = np.array([capture_ns / SECOND for capture_ns, _ in part.samples])
             pupils = [pupil for _, pupil in part.samples]
-            seen = sightings_of(times_s, [p[1:7] for p in pupils], [p.glints for p in pupils])
+            seen = observations_of(times_s, [p[1:7] for p in pupils], [p.glints for p in pupils])
             modeller, recent = self._modellers[eye], self._recent.get(eye, NOTHING).joined(seen)
             self._recent[eye] = recent.take(recent.times_s > self._until_s - KEPT_S)
             before = modeller.model
@@ -62,7 +62,7 @@ class Modelling:
 
     def _new_events(self) -> list[dict[str, Any]]:
         """With no model there are no degrees, so only blinks are told."""
-        from tracker.analysis.both_eyes import merged, resampled
+        from tracker.events.both_eyes import merged, resampled
 
         running = {e: s for e, s in self._recent.items() if (s.times_s > self._until_s).any()}
         if not running:
@@ -77,7 +77,7 @@ class Modelling:
                 times_s = seen.times_s[(seen.times_s > self._until_s) & (seen.times_s <= end_s)]
             degrees = models[eye].degrees(seen.ellipses) if models else 0 * seen.ellipses[:, :2]
             tables.append(
-                resampled(seen.times_s, np.column_stack([degrees, seen.lidded()]), times_s)
+                resampled(seen.times_s, np.column_stack([degrees, seen.occluded()]), times_s)
             )
         self._until_s = end_s
         degrees = merged(tables[0][:, :2], tables[-1][:, :2])
@@ -89,7 +89,7 @@ class Modelling:
 def warm_up() -> None:
     from scipy import optimize  # noqa: F401
 
-    from tracker.analysis.events import classify
+    from tracker.events.classifier import classify
 
     classify(np.arange(100) / 100, np.zeros((100, 2)))
 

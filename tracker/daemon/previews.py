@@ -10,9 +10,9 @@ import numpy as np
 import zmq
 
 from firmware_config.rig import View
-from tracker.arrays import Bytes
+from tracker.core.arrays import Bytes
+from tracker.core.frames import Frame
 from tracker.daemon.filming import Film
-from tracker.sources.frames import Frame
 from tracker.stream.messages import encode, frame_topic, video_topic
 
 # ZeroMQ limits its queues by messages, not bytes. Past this, previews are dropped.

@@ -6,8 +6,8 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from tracker.children import detached
-from tracker.clock import SECOND, now_ns
+from tracker.core.children import detached
+from tracker.core.clock import SECOND, now_ns
 from tracker.stream.messages import (
     RECORDER_READY,
     RECORDER_START,

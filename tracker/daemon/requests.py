@@ -7,12 +7,12 @@ from typing import Any
 from firmware_config.illuminator import Illuminator
 from firmware_config.rig import LIMITS, RigError
 from firmware_config.rig_file import screen_of
+from tracker.core.errors import InputError
+from tracker.core.frames import Frame
 from tracker.daemon.eye import Eye
 from tracker.daemon.health import Health
 from tracker.daemon.subject import Subject
 from tracker.detection.patterns import PatternSet
-from tracker.errors import InputError
-from tracker.sources.frames import Frame
 from tracker.stream.messages import Message, field_of, notification
 
 
@@ -55,7 +55,7 @@ class Requests:
         self._eyes, self._publish = {eye.id: eye for eye in eyes}, publish
         self._handlers: dict[str, Callable[[Message], Any]] = {
             "status": lambda _: health.status(),
-            "subject.set": lambda fields: subject.become(field_of(fields, "id", str)),
+            "subject.set": lambda fields: subject.set_subject(field_of(fields, "id", str)),
             "screen.set": self._set_screen,
             "calibration.get": lambda _: subject.calibration(),
             "calibration.set": lambda fields: subject.calibrate(fields.get("calibration")),

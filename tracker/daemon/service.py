@@ -15,15 +15,15 @@ import zmq
 from calibration import model
 from firmware_config.illuminator import Illuminator
 from firmware_config.rig import Rig
-from tracker.clock import MILLISECOND, SECOND, now_ns
+from tracker.core.clock import MILLISECOND, SECOND, now_ns
 from tracker.daemon.control import Control
 from tracker.daemon.eye import Eye
 from tracker.daemon.gaze import Gaze
+from tracker.daemon.opening import open_sources
 from tracker.daemon.previews import Previews
 from tracker.detection.backends import choose_backend
 from tracker.detection.tracker import PupilTracker
 from tracker.detection.warmup import warm_up
-from tracker.opening import open_sources
 from tracker.sources.simulator import Stage
 from tracker.stream.access import Access
 from tracker.stream.backbone import Backbone

@@ -7,17 +7,17 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 
 from calibration.modeller import NO_PUPIL
-from calibration.sightings import Lens
+from calibration.observations import Intrinsics
 from calibration.stored import Calibration, CalibrationError
-from firmware_config.rig import EYES
-from tracker.children import CONTEXT, child
-from tracker.clock import MILLISECOND, SECOND, now_ns
+from tracker.core.children import CONTEXT, child
+from tracker.core.clock import MILLISECOND, SECOND, now_ns
+from tracker.core.errors import InputError
+from tracker.core.eyes import EYES
 from tracker.daemon import modelling
 from tracker.daemon.eye import Eye
 from tracker.daemon.gaze import Gaze, Mapped
 from tracker.daemon.modelling import EyeBatch, EyeState
 from tracker.detection.tracker import PupilTracker
-from tracker.errors import InputError
 from tracker.stream.event_messages import event_messages
 from tracker.stream.messages import CALIBRATION_CHANGED, LONGEST_SUBJECT, Message, notification
 from tracker.stream.pupil_time import PupilTime
@@ -41,7 +41,7 @@ class Subject:
         self._eyes, self._time, self._publish = {eye.id: eye for eye in eyes}, time, publish
         self._states = dict.fromkeys(self._eyes, _UNSEEN)
         self._quality: dict[int, dict[str, float | None]] = {}
-        self._restarts, self._lenses = set(self._eyes), dict[int, Lens]()
+        self._restarts, self._lenses = set(self._eyes), dict[int, Intrinsics]()
         self._model_ids, self._child = itertools.count(), contextlib.ExitStack()
         self._pipe: Connection | None = None
         self._asked_ns: int | None = None
@@ -51,7 +51,7 @@ class Subject:
     def close(self) -> None:
         self._child.close()
 
-    def become(self, name: str) -> None:
+    def set_subject(self, name: str) -> None:
         if not name.isprintable() or not 0 < len(name := name.strip()) <= LONGEST_SUBJECT:
             raise InputError(f"a subject's id is 1 to {LONGEST_SUBJECT} printable characters")
         fresh = PupilTracker().state()
@@ -157,13 +157,15 @@ class Subject:
         if not eye.frame:
             return None
         height, width = eye.frame.image.shape
-        lens = Lens(width, height, eye.camera.field_of_view_deg, eye.camera.settings.face)
-        model, before = self._states[eye.id].model, self._lenses.get(eye.id, lens)
-        if before != lens or (model and model.eyeball.picture != (width, height)):
+        intrinsics = Intrinsics(
+            width, height, eye.camera.field_of_view_deg, eye.camera.settings.face
+        )
+        model, before = self._states[eye.id].model, self._lenses.get(eye.id, intrinsics)
+        if before != intrinsics or (model and model.eyeball.picture != (width, height)):
             self._quality.pop(eye.id, None)
             self._restart(eye.id, _UNSEEN)
-        restart, self._lenses[eye.id] = eye.id in self._restarts, lens
+        restart, self._lenses[eye.id] = eye.id in self._restarts, intrinsics
         self._restarts.discard(eye.id)
         samples = [eye.unmodelled.popleft() for _ in range(len(eye.unmodelled))]
         given = self._states[eye.id].model if restart else None
-        return EyeBatch(lens, eye.camera.roll_deg, samples, restart, given)
+        return EyeBatch(intrinsics, eye.camera.roll_deg, samples, restart, given)

@@ -10,11 +10,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tracker.arrays import Bytes, Integers
+from tracker.core.arrays import Bytes, Integers
+from tracker.core.errors import InputError
 from tracker.detection.hough import Backend, Bank, CpuBackend, Query
 from tracker.detection.patterns import PatternSet
 from tracker.detection.scan import Scan, whole_frame_scan
-from tracker.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tracker.arrays import Floats, Integers
+from tracker.core.arrays import Floats, Integers
 from tracker.detection import pyramid
 from tracker.detection.hough import unpack
 from tracker.detection.simd import TILE

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats
 from tracker.detection.ellipse import Ellipse, mean_diameter, point
 from tracker.kernels import kernel
 

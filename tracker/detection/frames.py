@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tracker.arrays import Bytes
-from tracker.errors import InputError
+from tracker.core.arrays import Bytes
+from tracker.core.errors import InputError
 
 SMALLEST_SIDE, LARGEST_SIDE = 32, 8192
 MOST_ELONGATED = 8

@@ -6,7 +6,7 @@ an 8 x 8 grid of the window's pixels, so it packs into one integer, a byte for e
 
 import numpy as np
 
-from tracker.arrays import Bytes, Integers
+from tracker.core.arrays import Bytes, Integers
 from tracker.detection.simd import packed_difference
 from tracker.kernels import kernel
 

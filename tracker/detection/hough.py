@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from tracker.arrays import Bytes, Integers
+from tracker.core.arrays import Bytes, Integers
 from tracker.detection.gate import CELL, gate, histogram
 from tracker.detection.simd import TILE, tile_difference
 from tracker.kernels import kernel

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tracker.arrays import Bytes, Floats, Integers
+from tracker.core.arrays import Bytes, Floats, Integers
 from tracker.detection import candidates as peak
 from tracker.detection import verifier as net
 from tracker.detection.ellipse import Ellipse, axes, mean_diameter, stretched
@@ -49,7 +49,8 @@ def locate(
     """The best of the first `most` candidates, as FIELDS numbers; or none, if all are hopeless."""
     network, kind = net.Network(weights, plan, activations), net.BRIGHT if bright else net.DARK
     found = np.zeros(FIELDS)
-    best, best_odds = np.zeros(net.OUTPUTS), WORTH_FITTING
+    best: Floats = np.zeros(net.OUTPUTS)
+    best_odds = WORTH_FITTING
     for candidate in peak.candidates(peaks, levels, most):
         if candidate[peak.SCORE] < LEAST_SCORE:
             break

@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from tracker.arrays import Bytes, Floats, Integers
+from tracker.core.arrays import Bytes, Floats, Integers
+from tracker.core.errors import InputError
 from tracker.detection import hough, pyramid
 from tracker.detection.resample import resample
 from tracker.detection.seeds import seeds
 from tracker.detection.simd import TILE, tile_difference
-from tracker.errors import InputError
 from tracker.kernels import kernel
 
 CAPACITY = 16

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.arrays import Bytes, Floats, Integers
+from tracker.core.arrays import Bytes, Floats, Integers
 from tracker.detection.resample import resample
 from tracker.kernels import kernel
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats
 from tracker.detection.edges import MIDDLE, OFFSET, RAYS, TRUST, cast_rays
 from tracker.detection.ellipse import Ellipse, mean_diameter
 from tracker.kernels import kernel

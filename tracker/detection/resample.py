@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tracker.arrays import Bytes, Floats, Integers
+from tracker.core.arrays import Bytes, Floats, Integers
 from tracker.kernels import kernel
 
 TAPS = 4

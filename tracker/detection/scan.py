@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.arrays import Bytes, Integers
+from tracker.core.arrays import Bytes, Integers
 from tracker.detection import gate, pyramid
 from tracker.detection.hough import Query
 from tracker.detection.patterns import PatternSet

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.arrays import Floats
+from tracker.core.arrays import Floats
 from tracker.detection.pyramid import PUPIL_PX, WHITE
 from tracker.detection.simd import TILE
 

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tracker.arrays import Bytes, Floats, Integers
+from tracker.core.arrays import Bytes, Floats, Integers
+from tracker.core.errors import InputError
+from tracker.core.pupil import NO_PUPIL, Pupil
 from tracker.detection import hough, locate, pyramid
 from tracker.detection.frames import checked_frame
 from tracker.detection.glints import find_glints
 from tracker.detection.hough import Backend, CpuBackend
 from tracker.detection.patterns import Pattern, PatternSet, cut_pattern
-from tracker.detection.pupil import NO_PUPIL, Pupil
 from tracker.detection.scan import Scan, other_polarity, scan_of
 from tracker.detection.verifier import trained_network
 from tracker.detection.warmup import warm_up
-from tracker.errors import InputError
 
 # The window's reach in pupil diameters, by the number of frames since the pupil was seen. After
 # the last, only the whole frame is searched. The whole frame also backs up any doubtful window.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.arrays import Bytes, Floats, Integers
+from tracker.core.arrays import Bytes, Floats, Integers
 from tracker.detection.resample import resample
 from tracker.detection.simd import LANES, add_product, load, store_at_least
 from tracker.kernels import kernel

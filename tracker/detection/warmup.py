@@ -32,9 +32,11 @@ def _steps() -> Iterator[object]:
 
 @functools.cache
 def warm_up() -> None:
-    first_time = not any(cache_folder(Path(__file__).parent).glob("*/glints.find_glints*"))
+    folder = cache_folder(Path(locate.__file__))
+    first_time = not (folder and any(folder.glob("*/locate.follow*")))
     if first_time:
-        log.info("compiling the detector; this takes about 20 s, the first time only")
+        when = "the first time only" if folder else "until NUMBA_CACHE_DIR names a writable folder"
+        log.info("compiling the detector; this takes about 20 s, %s", when)
     for step, _ in enumerate(_steps(), 1):
         if first_time:
             log.info("  compiled part %d of %d", step, STEPS)

@@ -6,7 +6,7 @@ The networks' corners jitter, and in a close-up they follow the iris nearly half
 import cv2
 import numpy as np
 
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats, Matrix
 from tracker.faces.networks import EYE_MARGIN, eye_patch
 from tracker.faces.patches import Patch
 
@@ -35,7 +35,7 @@ class Anchor:
     def _patch(self, corners: Floats) -> Patch:
         return eye_patch(corners, self._eye).scaled(MARGIN)
 
-    def _seen(self, image: Bytes, corners: Floats, size: int = SIZE) -> Floats:
+    def _seen(self, image: Bytes, corners: Floats, size: int = SIZE) -> Matrix:
         grey = self._patch(corners).scaled(size / SIZE).grey(image, size)
         return cv2.GaussianBlur(grey, (0, 0), 1.0)
 

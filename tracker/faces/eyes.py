@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats
 from tracker.faces import limbus, regression
 from tracker.faces.limbus import Limbus
 from tracker.faces.networks import Outline

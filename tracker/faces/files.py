@@ -7,12 +7,12 @@ from pathlib import Path
 
 import cv2
 
-from tracker.errors import InputError
+from tracker.core.errors import InputError
+from tracker.core.video_output import OVERLAY_FPS, refuse_as_video, video_writer
 from tracker.faces import drawing, following
 from tracker.faces.finder import SEVERAL
 from tracker.faces.following import Sighting
 from tracker.sources.files import Footage, open_footage
-from tracker.video_output import OVERLAY_FPS, refuse_as_video, video_writer
 
 CROWDED_SHARE = 0.1  # of a video's frames; someone may walk past in fewer
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.arrays import Bytes, Floats
-from tracker.errors import InputError
+from tracker.core.arrays import Bytes, Floats
+from tracker.core.errors import InputError
 from tracker.faces.anchors import Anchor, strays
 from tracker.faces.eyes import Eye, between, is_pair, refined
 from tracker.faces.networks import Mesh, Networks, Outline

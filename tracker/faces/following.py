@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
-from tracker.arrays import Bytes
+from tracker.core.arrays import Bytes
 from tracker.faces.eyes import Face, Gauge, refined
 from tracker.faces.finder import FaceError, Finder, Placed
 from tracker.sources.ahead import ReadAhead

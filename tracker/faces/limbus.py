@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats, Matrix
 from tracker.faces.networks import Outline
 from tracker.faces.patches import Patch
 
@@ -31,7 +31,7 @@ class Limbus(NamedTuple):
     support: float  # the share of the rays that end on a clear edge on the circle
 
 
-def _sampled(image: Floats, points: Floats) -> Floats:
+def _sampled(image: Matrix, points: Floats) -> Matrix:
     return cv2.remap(image, points.astype(np.float32), None, cv2.INTER_LINEAR)
 
 

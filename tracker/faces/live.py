@@ -13,18 +13,18 @@ from typing import Any
 import cv2
 import numpy as np
 
-from calibration.sightings import FACE_VIEW_MM
-from tracker.arrays import Bytes
-from tracker.children import CONTEXT, child, yield_priority
-from tracker.detection.pupil import NO_PUPIL, Pupil
-from tracker.errors import GazedError
+from calibration.observations import FACE_VIEW_MM
+from tracker.core.arrays import Bytes
+from tracker.core.children import CONTEXT, child, yield_priority
+from tracker.core.errors import GazedError
+from tracker.core.frames import Frame, Source
+from tracker.core.pupil import NO_PUPIL, Pupil
 from tracker.faces import models
 from tracker.faces.eyes import IRIS_MM, USUAL_OFFSETS_MM, Face, Gauge
 from tracker.faces.finder import Finder
 from tracker.faces.following import measured, placed
 from tracker.faces.limbus import ASPECT
 from tracker.faces.patches import Patch, downwards, unit
-from tracker.sources.frames import Frame, Source
 
 SIZE = 256
 

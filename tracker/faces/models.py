@@ -10,8 +10,8 @@ from pathlib import Path
 
 import platformdirs
 
-from tracker.errors import GazedError, InputError
-from tracker.outputs import whole_or_not_at_all
+from tracker.core.errors import GazedError, InputError
+from tracker.core.outputs import atomic_write
 
 WHEEL = "mediapipe==0.10.21"
 FOLDER_VARIABLE = "GAZED_MODELS"
@@ -96,5 +96,5 @@ def install(source: Path | None = None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         files = _unpacked(source or _download(Path(scratch)))
     for name, data in files.items():
-        with whole_or_not_at_all(folder() / f"{name}.tflite") as draft:
+        with atomic_write(folder() / f"{name}.tflite") as draft:
             draft.write_bytes(data)

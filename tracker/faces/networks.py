@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats, Matrix
 from tracker.faces import models
 from tracker.faces.patches import Patch, unit
 
@@ -57,7 +57,7 @@ def _load(name: str) -> cv2.dnn.Net:
     return cv2.dnn.readNetFromTFLite(np.frombuffer(models.read(name), np.uint8))
 
 
-def _run(net: cv2.dnn.Net, pixels: Bytes, darkest: float = 0.0) -> list[Floats]:
+def _run(net: cv2.dnn.Net, pixels: Bytes, darkest: float = 0.0) -> list[Matrix]:
     net.setInput(cv2.dnn.blobFromImage(pixels, (1 - darkest) / 255) + np.float32(darkest))
     return [each.ravel() for each in net.forward(net.getUnconnectedOutLayersNames())]
 

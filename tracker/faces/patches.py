@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats
 
 
 class Patch(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats, Matrix
 from tracker.faces.eyes import IRIS_MM, Eye, Face
 from tracker.faces.patches import Patch, unit
 
@@ -30,7 +30,7 @@ def _spots(image: Bytes, eye: Eye, patch: Patch) -> Floats:
     return cv2.GaussianBlur((spots - 0.2 * spots.max()).clip(0), (0, 0), 1.0)
 
 
-def _peak(values: Floats) -> Floats:
+def _peak(values: Matrix) -> Floats:
     x, y = cv2.minMaxLoc(values)[3]
     near = cv2.getRectSubPix(values, (5, 5), (x, y))
     crest = (near - np.median(near)).clip(0) + 1e-9

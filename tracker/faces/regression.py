@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats
 from tracker.faces.patches import Patch
 
 WEIGHTS = Path(__file__).with_name("regression.npz")

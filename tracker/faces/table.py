@@ -4,8 +4,8 @@ import csv
 import logging
 from pathlib import Path
 
+from tracker.core.outputs import as_text, atomic_write, refuse_foreign
 from tracker.faces.files import opened, sightings
-from tracker.outputs import as_text, refuse_foreign, whole_or_not_at_all
 from tracker.sources.files import Images
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ def write_table(
     names = [file.name for file in footage.files] if isinstance(footage, Images) else []
     stills = stills or bool(names)
     with (
-        whole_or_not_at_all(out) as draft,
+        atomic_write(out) as draft,
         draft.open("w", newline="", encoding="utf-8", errors="replace") as file,
     ):
         table = csv.writer(file, lineterminator="\n")

@@ -10,10 +10,11 @@ import numpy as np
 
 from calibration import targets as fitting
 from calibration.stored import Calibration
-from calibration.targets import WORST_VALIDATION_DEG, Check, Outcome, Showing
-from firmware_config.rig import EYES
+from calibration.targets import WORST_VALIDATION_DEG, Check, Outcome, Reference
 from firmware_config.screen import Screen
-from tracker.errors import GazedError, InputError
+from tracker.core.errors import GazedError, InputError
+from tracker.core.eyes import EYES
+from tracker.core.targets import CALIBRATION, DRIFT, VALIDATION, Target
 from tracker.procedures import layouts
 from tracker.procedures.displays import Draw, Drawn
 from tracker.procedures.session import CancelledError, Display, Session, Step
@@ -21,7 +22,6 @@ from tracker.recording import calibrations
 from tracker.recording.tables import Recording
 from tracker.stream.client import Client
 from tracker.stream.messages import DEFAULT_PORT, Message, notification
-from tracker.targets import CALIBRATION, DRIFT, VALIDATION, Target
 
 MOST_REDONE = 1 / 3  # with more bad targets than this, showing them again is no cure
 FURTHEST_DRIFT_DEG = 8.0
@@ -53,7 +53,7 @@ class Result:
                 "bad_targets": outcome.bad,
                 **fitting.quality(self.checks.get(eye, [])),
                 "checks": [
-                    {"target": check.showing[1:3], "gaze": (check.x_deg, check.y_deg)}
+                    {"target": check.reference[1:3], "gaze": (check.x_deg, check.y_deg)}
                     for check in self.checks.get(eye, [])
                     if math.isfinite(check.x_deg)
                 ],
@@ -64,9 +64,9 @@ class Result:
         return {"passed": self.passed, "subject": self.subject, "file": saved, "eyes": eyes}
 
 
-def _showings(recording: Recording, eye: int, purpose: str) -> list[Showing]:
+def _references(recording: Recording, eye: int, purpose: str) -> list[Reference]:
     return [
-        Showing(target.name, target.x_deg, target.y_deg, start_s, end_s)
+        Reference(target.name, target.x_deg, target.y_deg, start_s, end_s)
         for target, start_s, end_s in recording.targets()
         if target.purpose == purpose and target.covered != eye
     ]
@@ -135,19 +135,19 @@ class Calibrating:
 
 
 def _fit(recording: Recording, eye: int) -> Outcome:
-    seen, showings = recording.sightings(eye), _showings(recording, eye, CALIBRATION)
+    seen, references = recording.observations(eye), _references(recording, eye, CALIBRATION)
     during = np.zeros(len(seen.times_s), bool)
-    for showing in showings:
-        during |= (seen.times_s >= showing.start_s) & (seen.times_s < showing.end_s)
-    return fitting.calibrate(seen.take(during), showings, recording.camera(eye)[0])
+    for reference in references:
+        during |= (seen.times_s >= reference.start_s) & (seen.times_s < reference.end_s)
+    return fitting.calibrate(seen.take(during), references, recording.camera(eye)[0])
 
 
 def _validated(recording: Recording, eye: int, outcome: Outcome) -> tuple[Outcome, list[Check]]:
     if not outcome.model:
         return outcome, []
-    seen, showings = recording.sightings(eye), _showings(recording, eye, VALIDATION)
+    seen, references = recording.observations(eye), _references(recording, eye, VALIDATION)
     degrees = outcome.model.degrees(seen.ellipses)
-    checks = [fitting.check(seen.times_s, degrees, s) for s in showings[-len(layouts.CHECKS) :]]
+    checks = [fitting.check(seen.times_s, degrees, s) for s in references[-len(layouts.CHECKS) :]]
     if (error := fitting.quality(checks)["accuracy_deg"]) is None:
         return Outcome(None, "the eye did not hold the validation targets", outcome.bad), checks
     if error > WORST_VALIDATION_DEG:
@@ -199,8 +199,8 @@ def correct_drift(session: Session, display: Display) -> Message:
         session.client.request("calibration.get")
     )  # it may have slipped
     for eye, model in calibration.eyes.items():
-        seen, showing = recording.sightings(eye), _showings(recording, eye, DRIFT)[-1]
-        check = fitting.check(seen.times_s, model.degrees(seen.ellipses), showing)
+        seen, reference = recording.observations(eye), _references(recording, eye, DRIFT)[-1]
+        check = fitting.check(seen.times_s, model.degrees(seen.ellipses), reference)
         if check.error_deg <= FURTHEST_DRIFT_DEG:
             drifts[eye] = np.array([check.x_deg - target.x_deg, check.y_deg - target.y_deg])
             moved[eye] = replace(model, correction=model.correction - np.eye(6, 1) * drifts[eye])

@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from firmware_config.rig import EYES
-from tracker.errors import GazedError
+from tracker.core.errors import GazedError
+from tracker.core.eyes import EYES
+from tracker.core.targets import Target
 from tracker.procedures.session import CancelledError, Display, Session
 from tracker.stream.messages import Message, notification
-from tracker.targets import Target
 
 log = logging.getLogger(__name__)
 
@@ -127,7 +127,7 @@ def target_page(session: Session, may_open: bool = True) -> Iterator[Display]:
             if may_open:
                 from starlette.applications import Starlette
 
-                from tracker.display import bridge, web
+                from tracker.web.display import bridge, web
 
                 app = Starlette(routes=bridge.routes(session.connect))
                 address = stack.enter_context(web.serving(app)) + bridge.PATH

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from firmware_config.rig import EYES
 from firmware_config.screen import Screen
-from tracker.targets import (
+from tracker.core.eyes import EYES
+from tracker.core.targets import (
     ALIGNMENT,
     CALIBRATION,
     DRIFT,

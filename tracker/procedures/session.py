@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from firmware_config.screen import Screen
-from tracker import targets
-from tracker.clock import now_ns
-from tracker.errors import GazedError, InputError
+from tracker.core import targets
+from tracker.core.clock import now_ns
+from tracker.core.errors import GazedError, InputError
+from tracker.core.targets import Target
 from tracker.recording.collecting import collect
 from tracker.recording.reader import Payload
 from tracker.recording.tables import Recording
@@ -24,7 +25,6 @@ from tracker.stream.messages import (
     notification,
     pupil_topic,
 )
-from tracker.targets import Target
 
 Connect = Callable[..., Client]
 Step = Target | str  # text is an instruction, which must be carried out before going on

@@ -1,1 +1,1 @@
-"""MCAP recordings, their exports, and the relay to Lab Streaming Layer."""
+"""Writing and reading MCAP recordings."""

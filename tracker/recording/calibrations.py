@@ -11,10 +11,10 @@ import platformdirs
 
 from calibration.modeller import follow
 from calibration.stored import Calibration, CalibrationError
-from firmware_config.rig import EYES
 from firmware_config.screen import Screen
-from tracker.errors import InputError
-from tracker.outputs import unused_name, whole_or_not_at_all
+from tracker.core.errors import InputError
+from tracker.core.eyes import EYES
+from tracker.core.outputs import atomic_write, unused_name
 from tracker.recording.collecting import read_recording
 from tracker.recording.layout import is_recording
 from tracker.recording.reader import Entry
@@ -34,7 +34,7 @@ def save(calibration: Calibration) -> Path:
     """As a new file, so that every earlier one is kept."""
     stamp = time.strftime("%Y-%m-%dT%H%M%SZ", time.gmtime())
     path = unused_name(folder_of(calibration.subject), stamp, ".json")
-    with whole_or_not_at_all(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_text(json.dumps(calibration.to_dict(), indent=1))
     return path
 
@@ -77,12 +77,12 @@ def recalibrated(recording: Recording, calibration: Calibration) -> Recording:
     screen = Screen(**told) if (told := recording.status.get("screen")) else NO_SCREEN
     parts = []
     for eye in sorted(calibration.eyes.keys() & set(recording.eyes)):
-        model, (lens, _) = calibration.eyes[eye], recording.camera(eye)
-        if lens.width > 1 and model.eyeball.picture != lens[:2]:
+        model, (intrinsics, _) = calibration.eyes[eye], recording.camera(eye)
+        if intrinsics.width > 1 and model.eyeball.picture != intrinsics[:2]:
             raise InputError(
                 f"{recording.path}: the {EYES[eye]} eye was calibrated at another size"
             )
-        degrees = follow(model, recording.sightings(eye), lens)
+        degrees = follow(model, recording.observations(eye), intrinsics)
         pupils = recording.pupils[recording.pupils["eye"] == eye]
         gaze = np.zeros(len(pupils), GAZE_COLUMNS)
         for name in ("eye", "seq", "frame_id", "capture_ns", "timestamp"):

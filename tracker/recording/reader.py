@@ -12,7 +12,7 @@ from mcap.records import Message as Record
 from mcap.stream_reader import StreamReader, breakup_chunk
 from zstandard import ZstdError
 
-from tracker.errors import InputError
+from tracker.core.errors import InputError
 from tracker.recording.layout import FORMAT_VERSION, LIBRARY
 from tracker.stream.messages import Message, decode
 

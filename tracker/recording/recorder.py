@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgpack
 
-from tracker.errors import DaemonUnreachableError, GazedError, InputError
+from tracker.core.errors import DaemonUnreachableError, GazedError, InputError
 from tracker.recording.layout import TOPICS
 from tracker.recording.spool import Spool
 from tracker.recording.writer import create, create_numbered

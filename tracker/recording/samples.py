@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.sightings import GLINTS
-from tracker.clock import SECOND
-from tracker.recording.tables import GAZE_COLUMNS, PUPIL_COLUMNS, SOLID_COLUMNS
+from calibration.observations import GLINTS
+from tracker.core.clock import SECOND
+from tracker.recording.tables import GAZE_COLUMNS, PUPIL_3D_COLUMNS, PUPIL_COLUMNS
 from tracker.stream.messages import GAZE_EYES, pupil_topic
 
 RECENT_NS = 600 * SECOND
@@ -88,7 +88,7 @@ class _Table:
 class Samples:
     def __init__(self) -> None:
         self._pupils, self._glints = _Table(PUPIL_COLUMNS), _Table("f4," * 2 * GLINTS)
-        self._solids, self._gaze = _Table(SOLID_COLUMNS), _Table(GAZE_COLUMNS)
+        self._solids, self._gaze = _Table(PUPIL_3D_COLUMNS), _Table(GAZE_COLUMNS)
         self.offset_ns: int | None = None  # of the daemon's clock from that of the arrivals
         self._last_ns: dict[str, int] = {}
         flat, solid, gaze = (

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from tracker.clock import now_ns
-from tracker.errors import InputError
+from tracker.core.clock import now_ns
+from tracker.core.errors import InputError
 from tracker.recording.writer import RecordingWriter
 from tracker.stream.messages import VIDEO, Message, notification
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.sightings import Lens, Sightings
-from tracker import targets
-from tracker.clock import SECOND
+from calibration.observations import Intrinsics, Observations
+from tracker.core import targets
+from tracker.core.clock import SECOND
 from tracker.recording.reader import Entry
 from tracker.stream.messages import (
     CALIBRATION_CHANGED,
@@ -36,7 +36,7 @@ _SAMPLE += _columns("f8", "timestamp", "confidence")
 PUPIL_COLUMNS = _SAMPLE + _columns(
     "f8", "x", "y", "minor", "major", "angle_deg", "norm_x", "norm_y"
 )
-SOLID_COLUMNS = [
+PUPIL_3D_COLUMNS = [
     *(("eye", "i1"), ("capture_ns", "i8"), ("model_id", "i4")),
     *_columns("f4", "diameter_mm", "model_confidence", *axes("sphere", "normal")),
     *_columns("f4", "sphere_radius", "projected_x", "projected_y", "projected_size"),
@@ -54,7 +54,7 @@ class Recording:
     path: Path
     pupils: NDArray[Any]  # PUPIL_COLUMNS, in the order of arrival; NaN where not valid
     glints: NDArray[Any]  # for each of `pupils`
-    pupils_3d: NDArray[Any]  # SOLID_COLUMNS, for the valid samples
+    pupils_3d: NDArray[Any]  # PUPIL_3D_COLUMNS, for the valid samples
     gaze: NDArray[Any]  # GAZE_COLUMNS; eye 2 is both
     annotations: list[Entry]
     events: list[Entry]  # eye movements, notifications, targets, and other programs' messages
@@ -90,15 +90,17 @@ class Recording:
                     return Calibration.from_dict(message.get("calibration"))
         return Calibration()
 
-    def sightings(self, eye: int) -> Sightings:
+    def observations(self, eye: int) -> Observations:
         """On the daemon's host clock."""
         own = self.pupils["eye"] == eye
         samples = self.pupils[own]
         ellipses = np.column_stack([samples[n] for n in ("x", "y", "major", "minor", "angle_deg")])
         times_s = samples["capture_ns"] / SECOND
-        return Sightings(times_s, ellipses, samples["confidence"], self.glints[own].astype(float))
+        return Observations(
+            times_s, ellipses, samples["confidence"], self.glints[own].astype(float)
+        )
 
-    def camera(self, eye: int) -> tuple[Lens, float]:
+    def camera(self, eye: int) -> tuple[Intrinsics, float]:
         """Its lens and its roll."""
         seen = self.pupils[
             (self.pupils["eye"] == eye) & (np.fmin(self.pupils["x"], self.pupils["y"]) > 1)
@@ -106,7 +108,7 @@ class Recording:
         width, height = (seen["x"] / seen["norm_x"]).sum(), (seen["y"] / (1 - seen["norm_y"])).sum()
         told: Message = next((e for e in self.status.get("eyes", ()) if e["id"] == eye), {})
         optics = number(told.get("field_of_view_deg")), told.get("face") is True
-        return Lens(round(width) or 1, round(height) or 1, *optics), number(
+        return Intrinsics(round(width) or 1, round(height) or 1, *optics), number(
             told.get("roll_deg")
         ) or 0.0
 
@@ -125,13 +127,17 @@ class Recording:
             times.append(options[abs(options - arrival_ns).argmin()])
         return np.array(times)
 
-    def targets(self) -> list[targets.Shown]:
+    def targets(self) -> list[targets.Presentation]:
         entries = [entry for entry in self.events if entry.topic == targets.TOPIC]
         times_s = [*(self.host_times_ns(entries) / SECOND).tolist(), math.inf]
         shown = zip(
             map(targets.target_of, (e.message for e in entries)), times_s, times_s[1:], strict=False
         )
-        return [targets.Shown(target, start_s, end_s) for target, start_s, end_s in shown if target]
+        return [
+            targets.Presentation(target, start_s, end_s)
+            for target, start_s, end_s in shown
+            if target
+        ]
 
 
 def number(value: Any) -> float | None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import zstandard
 
-from tracker.arrays import Bytes
+from tracker.core.arrays import Bytes
 from tracker.stream.messages import Message
 
 RAW, PACKED = "gray", "delta-zstd"

@@ -10,9 +10,9 @@ import msgpack
 from mcap.writer import IndexType, Writer
 
 from tracker import __version__
-from tracker.clock import MILLISECOND, now_ns
-from tracker.errors import InputError
-from tracker.outputs import file_stem, unused_name
+from tracker.core.clock import MILLISECOND, now_ns
+from tracker.core.errors import InputError
+from tracker.core.outputs import file_stem, unused_name
 from tracker.recording import video
 from tracker.recording.layout import ENCODING, FORMAT_VERSION, GAP, LIBRARY, SUFFIX
 from tracker.stream.messages import GAZE_EYES, VIDEO, decode

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.arrays import Floats
+from tracker.core.arrays import Floats
 
 
 class Anatomy(NamedTuple):

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from firmware_config.rig import EYES
-from tracker.errors import InputError
+from tracker.core.errors import InputError
+from tracker.core.eyes import EYES
 
 PALSY, INO = "palsy", "ino"
 # For each squint: the way that the eye turns (outwards, upwards), and whether it always shows.

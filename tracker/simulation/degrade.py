@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats
 
 
 def _bytes(image: Floats) -> Bytes:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats
 from tracker.kernels import kernel
 from tracker.simulation import textures
 from tracker.simulation.anatomy import Appearance, Camera

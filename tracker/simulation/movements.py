@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tracker.arrays import Floats
+from tracker.core.arrays import Floats
 from tracker.simulation.anatomy import Pose
 
 RANGE_DEG = np.array([20.0, 14.0])
@@ -42,7 +42,8 @@ def _legs(rng: np.random.Generator) -> Iterator[tuple[float, Floats, bool]]:
 
 
 def _gaze(rng: np.random.Generator, fps: float) -> Iterator[Floats]:
-    start, began_s, frame = np.zeros(2), 0.0, 0
+    start: Floats = np.zeros(2)
+    began_s, frame = 0.0, 0
     for duration_s, end, is_saccade in _legs(rng):
         while (phase := (frame / fps - began_s) / duration_s) < 1:
             yield start + (end - start) * (minimum_jerk(phase) if is_saccade else phase)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tracker.arrays import Floats
+from tracker.core.arrays import Floats
 from tracker.kernels import kernel
 from tracker.simulation.anatomy import Anatomy, Pose, direction
 

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from tracker.arrays import Floats
+from tracker.core.arrays import Floats
+from tracker.core.targets import Target
 from tracker.simulation import movements
 from tracker.simulation.anatomy import Pose
 from tracker.simulation.conditions import INO, LAG_S, PALSY, Condition
-from tracker.targets import Target
 
 HALF_EYE_DISTANCE_MM = 31.5
 REACTION_S, PAUSE_S = 0.18, 0.13  # before a first saccade, and before a corrective one
@@ -31,7 +31,8 @@ class Person:
         self._target: Target | None = None
         self._distance_mm = math.inf  # once shown a screen, the eyes stay converged on it
         self._shown_s = self._free_at_s = 0.0
-        self._aim = self._drift = np.zeros(2)  # where the brain sends both eyes
+        self._aim: Floats = np.zeros(2)  # where the brain sends both eyes
+        self._drift = np.zeros(2)
         self._saccade: tuple[float, Floats, Floats] | None = None  # its start, from and to
         self._offsets = np.zeros((2, 2))  # each eye's own vergence
         self._x_deg: list[float | None] = [None, None]

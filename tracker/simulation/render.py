@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tracker.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats, Mask
 from tracker.kernels import kernel
 from tracker.simulation import optics, textures
 from tracker.simulation.anatomy import Anatomy, Appearance, Camera, Pose
@@ -60,7 +60,7 @@ class EyeRenderer:
         heights = (pose.upper_lid_mm, pose.lower_lid_mm)
         return self._draw_lids(*(round(mm / LID_STEP_MM) * LID_STEP_MM for mm in heights))
 
-    def clear(self, pose: Pose) -> Bytes:
+    def clear(self, pose: Pose) -> Mask:
         """True where the eyeball shows."""
         return self._layer(pose).clear >= HIDDEN_BELOW
 
@@ -102,7 +102,7 @@ class EyeRenderer:
         return Truth(x, y, major, minor, (angle + 90) % 180, visible, glints)
 
 
-def shows(clear: Bytes, points: Floats) -> Bytes:
+def shows(clear: Mask, points: Floats) -> Mask:
     """Which of `points` are in the frame and on a true pixel of `clear`."""
     x, y = np.rint(points[..., 0]).astype(int), np.rint(points[..., 1]).astype(int)
     height, width = clear.shape

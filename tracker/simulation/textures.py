@@ -5,7 +5,7 @@ import functools
 import cv2
 import numpy as np
 
-from tracker.arrays import Floats
+from tracker.core.arrays import Floats, Matrix
 from tracker.simulation.anatomy import Appearance, Camera
 
 IRIS_TEXELS = 192
@@ -13,7 +13,7 @@ IRIS_TEXELS = 192
 
 def blotches(
     rng: np.random.Generator, shape: tuple[int, ...], across: float, down: float
-) -> Floats:
+) -> Matrix:
     """Smooth noise of about unit strength, with that many features across and down."""
     coarse = rng.standard_normal((int(down) + 2, int(across) + 2), np.float32)
     return cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)

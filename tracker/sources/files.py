@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Protocol
 
 import cv2
 
-from tracker.arrays import Bytes
-from tracker.errors import InputError
+from tracker.core.arrays import Bytes
+from tracker.core.errors import InputError
 from tracker.sources.images import MOST_PIXELS, image_files, is_image, read_image
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 import PIL.Image
 
-from tracker.arrays import Bytes
-from tracker.errors import InputError
+from tracker.core.arrays import Bytes
+from tracker.core.errors import InputError
 
 HEIF_SUFFIXES = (".heic", ".heif")
 IMAGE_SUFFIXES = (

@@ -4,11 +4,11 @@ import threading
 from collections.abc import Iterable
 from typing import Any
 
-from tracker.arrays import Bytes
-from tracker.clock import MILLISECOND, SECOND, now_ns, sleep_until
-from tracker.errors import InputError
+from tracker.core.arrays import Bytes
+from tracker.core.clock import MILLISECOND, SECOND, now_ns, sleep_until
+from tracker.core.errors import InputError
+from tracker.core.frames import Frame
 from tracker.sources.ahead import ReadAhead
-from tracker.sources.frames import Frame
 
 FRAMES_AHEAD = 24
 LONGEST_NAP_NS = 100 * MILLISECOND  # between looks at whether the source was closed

@@ -11,12 +11,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from tracker.arrays import Bytes
-from tracker.children import CONTEXT, child, yield_priority
-from tracker.errors import GazedError
+from tracker.core.arrays import Bytes
+from tracker.core.children import CONTEXT, child, yield_priority
+from tracker.core.errors import GazedError
+from tracker.core.targets import Target
 from tracker.simulation.anatomy import Camera
 from tracker.simulation.conditions import Condition
-from tracker.targets import Target
 
 FPS = 100.0
 AHEAD_S = 0.2

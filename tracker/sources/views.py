@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from firmware_config.rig import View
-from tracker.arrays import Bytes
-from tracker.errors import InputError
+from tracker.core.arrays import Bytes
+from tracker.core.errors import InputError
 
 TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import zmq
 import zmq.auth
 
-from tracker.errors import InputError
+from tracker.core.errors import InputError
 
 SERVER, CLIENT = "server", "client"
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import zmq
 
-from tracker.errors import InputError
+from tracker.core.errors import InputError
 from tracker.stream.access import SERVER, Access, read_keys
 from tracker.stream.messages import LOOPBACK
 

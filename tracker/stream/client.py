@@ -10,8 +10,8 @@ from typing import Any, Self
 import msgpack
 import zmq
 
-from tracker.clock import now_ns
-from tracker.errors import DaemonUnreachableError, GazedError, InputError
+from tracker.core.clock import now_ns
+from tracker.core.errors import DaemonUnreachableError, GazedError, InputError
 from tracker.stream import messages
 from tracker.stream.messages import GazeSample, Message, PupilSample
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from firmware_config.screen import Screen
-from tracker.clock import SECOND
+from tracker.core.clock import SECOND
 from tracker.stream.gaze_messages import NO_SCREEN
 from tracker.stream.messages import EVENT_TOPICS, Message
 from tracker.stream.pupil_time import PupilTime

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 from calibration.eyeball import PUPIL_ARM_MM
 from firmware_config.screen import EYE_CENTRES_MM, Screen
-from tracker.stream.messages import BOTH_EYES, METHOD_3D, Message, gaze_topic
+from tracker.core.eyes import BOTH_EYES
+from tracker.stream.messages import METHOD_3D, Message, gaze_topic
 
 if TYPE_CHECKING:
-    from calibration.model import EyeModel, Look
+    from calibration.model import EyeModel, EyeRotation
 
 SURFACE = "psychopy_iohub_surface"  # the name that PsychoPy looks for
 NO_SCREEN = Screen(2000.0, 2000.0, 1000.0)  # stands in for Pupil's scene camera: 90° each way
@@ -21,7 +22,7 @@ _SHARED = ("seq", "stream_id", "frame_id", "capture_ns", "timestamp")
 
 
 def pupil_3d(
-    flat: Message, seq: int, model: "EyeModel", model_id: int, look: "Look | None"
+    flat: Message, seq: int, model: "EyeModel", model_id: int, look: "EyeRotation | None"
 ) -> Message:
     eye = model.eyeball
     scale, centre = eye.focal_px / eye.z, [eye.x, eye.y, eye.z]
@@ -36,7 +37,7 @@ def pupil_3d(
         "confidence": flat["confidence"] if look else 0.0,
         "location": flat["ellipse"]["center"],
         "diameter_3d": diameter,
-        "model_confidence": max(1 - model.doubt, 0.0) if look else 0.0,
+        "model_confidence": max(1 - model.scale_error, 0.0) if look else 0.0,
         "model_id": model_id,
         "theta": math.acos(axis[1]) if look else 0.0,
         "phi": math.atan2(axis[2], axis[0]),
@@ -67,7 +68,7 @@ def _aim(degrees: tuple[float, float] | None, calibrated: bool, screen: Screen |
 
 
 def one_eye(
-    pupil: Message, look: "Look | None", calibrated: bool, screen: Screen | None
+    pupil: Message, look: "EyeRotation | None", calibrated: bool, screen: Screen | None
 ) -> Message:
     aim, centre = (
         _aim(look and (look.x_deg, look.y_deg), calibrated, screen),

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import msgpack
 
-from tracker.errors import InputError
+from tracker.core.errors import InputError
+from tracker.core.eyes import BOTH_EYES
 
 if TYPE_CHECKING:
-    from tracker.detection.pupil import Pupil
-    from tracker.sources.frames import Frame
+    from tracker.core.frames import Frame
+    from tracker.core.pupil import Pupil
 
 Message: TypeAlias = dict[str, Any]
 
@@ -24,7 +25,6 @@ RECORDER_READY, RECORDER_START, RECORDER_STOP = "recorder.ready", "recorder.star
 METHOD = "2d gazed"  # Pupil's consumers look for "2d" in it
 METHOD_3D = "3d gazed"
 GAZE = "gaze.3d."
-BOTH_EYES = 2  # in place of an eye's id
 LONGEST_SUBJECT = 64
 CALIBRATION_CHANGED = "subject.calibration"  # PsychoPy complains of any new `calibration.*`
 EVENT_TOPICS = {

@@ -1,6 +1,6 @@
 """Pupil time: seconds on the host clock, from an epoch that clients may set."""
 
-from tracker.clock import SECOND, now_ns
+from tracker.core.clock import SECOND, now_ns
 
 
 class PupilTime:

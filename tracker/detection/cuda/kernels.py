@@ -10,7 +10,7 @@ import numpy as np
 from llvmlite import ir
 from numba import cuda, types
 
-from tracker.arrays import Bytes, Integers
+from tracker.core.arrays import Bytes, Integers
 from tracker.detection import hough
 from tracker.detection.gate import CELL, GRID
 from tracker.detection.hough import NO_PEAK, NO_VOTES, WEIGHT_BITS, WORST_MISMATCH

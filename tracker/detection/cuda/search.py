@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tracker.arrays import Bytes, Integers
+from tracker.core.arrays import Bytes, Integers
 from tracker.detection.cuda import kernels
 from tracker.detection.gate import CELL, cells
 from tracker.detection.hough import NO_PEAK, Bank, Query

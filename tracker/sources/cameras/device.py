@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple, Protocol
 
 from firmware_config.rig import Settings
-from tracker.arrays import Bytes
-from tracker.errors import InputError
+from tracker.core.arrays import Bytes
+from tracker.core.errors import InputError
 
 WANTED_FPS = 100.0
 WANTED_SIZE = (640, 480)

@@ -2,7 +2,7 @@
 
 import simplejpeg
 
-from tracker.arrays import Bytes
+from tracker.core.arrays import Bytes
 
 MOST_PIXELS = 4096 * 4096
 

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 from firmware_config.rig import Settings, View
-from tracker.arrays import Bytes
-from tracker.clock import MILLISECOND, SECOND, now_ns
-from tracker.errors import InputError
+from tracker.core.arrays import Bytes
+from tracker.core.clock import MILLISECOND, SECOND, now_ns
+from tracker.core.errors import InputError
+from tracker.core.frames import Frame
 from tracker.sources.cameras.device import STALL_S, Device, Shot
 from tracker.sources.cameras.jpeg import decode_jpeg
-from tracker.sources.frames import Frame
 from tracker.sources.views import apply_view
 
 log = logging.getLogger(__name__)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from firmware_config.rig import Settings
-from tracker.clock import now_ns
-from tracker.errors import InputError
+from tracker.core.clock import now_ns
+from tracker.core.errors import InputError
 from tracker.sources.cameras.device import STALL_S, Mode, Shot
 
 LARGEST_JPEG_BYTES = 8 * 2**20

@@ -7,7 +7,7 @@ import sys
 import cv2
 
 from firmware_config.rig import Settings
-from tracker.clock import now_ns
+from tracker.core.clock import now_ns
 from tracker.sources.cameras.device import (
     Mode,
     Shot,

@@ -15,8 +15,8 @@ import numpy as np
 
 from firmware_config.building import BRIDGE_VARIABLE, bridge_path
 from firmware_config.rig import Settings
-from tracker.clock import SECOND, now_ns
-from tracker.errors import InputError
+from tracker.core.clock import SECOND, now_ns
+from tracker.core.errors import InputError
 from tracker.sources.cameras.device import STALL_S, WANTED_FPS, Mode, Shot, exposure_ms
 
 log = logging.getLogger(__name__)

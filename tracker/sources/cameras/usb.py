@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from firmware_config.rig import BY_PORT, BY_SERIAL, Settings, is_index
-from tracker.errors import InputError
+from tracker.core.errors import InputError
 from tracker.sources.cameras.device import Device, UsbCamera
 
 if sys.platform == "linux":

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from firmware_config.rig import Settings
-from tracker.arrays import Bytes
-from tracker.clock import SECOND, now_ns
+from tracker.core.arrays import Bytes
+from tracker.core.clock import SECOND, now_ns
 from tracker.sources.cameras import videodev as v
 from tracker.sources.cameras.device import (
     STALL_S,

@@ -1,0 +1,89 @@
+"""What the detector saw of one eye, and the few samples of it that are worth fitting."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from calibration.arrays import Floats, Integers, Mask
+
+GLINTS = 4
+CELL = 0.08  # of the pupil's diameter: about two degrees
+PER_CELL, MOST_SAMPLES = 3, 240
+FASTEST = 3.0  # pupil diameters a second; a moving pupil is smeared
+DOUBT = 0.04  # less confidence than usual by this much means a lid or a glint on the outline
+LID_CAUGHT_S = 0.012
+IRIS_ARM_MM = 10.8  # from the eye's centre of rotation to the iris
+FACE_VIEW_MM = 40.0  # across a picture that is cut from a face's
+
+
+class Intrinsics(NamedTuple):
+    width: int
+    height: int
+    field_of_view_deg: float | None = None  # across the width
+    face: bool = (
+        False  # the picture is cut from a face's, centred on the eye; the ellipse is the iris
+    )
+
+
+class Observations(NamedTuple):
+    times_s: Floats
+    ellipses: Floats  # NaN where there was no pupil
+    confidences: Floats
+    glints: Floats  # for each sample, GLINTS rows of x, y, padded with NaN
+
+    def take(self, which: Mask | Integers | slice) -> "Observations":
+        return Observations(*(column[which] for column in self))
+
+    def joined(self, later: "Observations") -> "Observations":
+        return Observations(*map(np.concatenate, zip(self, later, strict=True)))
+
+    def clear(self) -> "Observations":
+        """Those in which the pupil is still and unobstructed."""
+        if len(self.times_s) < 3:
+            return self.take(slice(0))
+        steps = np.hypot(*np.diff(self.ellipses[:, :2], axis=0).T) / self.ellipses[1:, 2]
+        # Noise alone would pass for speed at high frame rates.
+        still = steps < FASTEST * np.maximum(np.diff(self.times_s), 0.01)
+        kept = self.take(np.flatnonzero(still[:-1] & still[1:]) + 1)
+        if not len(kept.times_s):
+            return kept
+        return kept.take(kept.confidences > np.percentile(kept.confidences, 70) - DOUBT)
+
+    def occluded(self) -> Mask:
+        """Which pupils are partly hidden. At a low rate a blink skips that stage, so any may be."""
+        seen = self.confidences[self.confidences > 0]
+        if len(seen) < 2 or np.median(np.diff(self.times_s)) > LID_CAUGHT_S:
+            return self.confidences > 0
+        return self.confidences < np.percentile(seen, 70) - DOUBT / 2
+
+    def spread_out(self) -> "Observations":
+        """The clearest few from each part of the picture, so that long stares count for little."""
+        if not len(self.times_s):
+            return self
+        size = CELL * np.median(self.ellipses[:, 2])
+        cells = np.floor(self.ellipses[:, :2] / size) @ (1, 1e6)
+        # Among equally clear samples the newest wins, so that a store keeps up with the headset.
+        order = np.lexsort((-self.times_s, -np.round(self.confidences / DOUBT), cells))
+        ranks = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
+        for most in range(PER_CELL, 0, -1):
+            if len(chosen := order[ranks < most]) <= MOST_SAMPLES:
+                break
+        return self.take(np.sort(chosen[:: -(-len(chosen) // MOST_SAMPLES)]))
+
+
+def _padded(glints: Sequence[Sequence[float]]) -> list[Sequence[float]]:
+    return [*glints, *_NO_GLINTS][:GLINTS]
+
+
+def observations_of(
+    times_s: Floats, rows: Sequence[Sequence[float]], glints: Sequence[Sequence[Sequence[float]]]
+) -> Observations:
+    """Each row is an ellipse and its confidence."""
+    table = np.array(rows, float).reshape(-1, 6)
+    spots = np.array(list(map(_padded, glints)), float).reshape(-1, GLINTS, 2)
+    return Observations(times_s, table[:, :5], table[:, 5], spots)
+
+
+_NO_GLINTS = [(np.nan, np.nan)] * GLINTS
+NOTHING = observations_of(np.empty(0), [], [])

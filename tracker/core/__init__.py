@@ -1,0 +1,1 @@
+"""What every layer shares: the basic records, the clock, errors, children and safe writes."""

@@ -1,0 +1,42 @@
+"""What every source gives the daemon."""
+
+from typing import Any, NamedTuple, Protocol
+
+from firmware_config.rig import View
+from tracker.core.arrays import Bytes
+from tracker.core.pupil import Pupil
+
+
+class Frame(NamedTuple):
+    image: Bytes  # grey, and the receiver's to keep
+    frame_id: int  # counts the source's frames from 0, so a gap is a drop
+    capture_ns: int
+    jpeg: bytes | None = None  # as the camera sent it
+    view: View = View()  # how `image` was made from `jpeg`
+    # A replay's frames come tracked, and with the events stamped relative to them.
+    pupil: Pupil | None = None
+    events: tuple[dict[str, Any], ...] = ()
+
+
+class Source(Protocol):
+    name: str
+    fps: float | None  # the rate asked for, if any
+    timestamp_kind: str  # what `capture_ns` marks, in words
+
+    @property
+    def problem(self) -> str | None:
+        """Why no frames are coming, while none are."""
+
+    def details(self) -> dict[str, Any]:
+        """A camera's mode and controls, for `status`."""
+
+    def adjust(self, **changes: float) -> dict[str, float | None]:
+        """Change exposure or gain, and return both as the camera reports them."""
+
+    def wait_until_ready(self) -> None: ...
+
+    def read(self) -> Frame | None:
+        """Wait for a frame and return the newest; None once the source has ended or is closed."""
+
+    def close(self) -> None:
+        """Stop. May be called from another thread than the reader's."""

@@ -1,0 +1,112 @@
+"""From a rig's description to its running sources."""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from firmware_config.rig import Camera, Rig, View, is_live, is_optitrack, is_simulator, is_url
+from tracker.core.arrays import Bytes
+from tracker.core.errors import InputError
+from tracker.core.frames import Source
+from tracker.recording.layout import is_recording
+from tracker.simulation.conditions import condition_of
+from tracker.sources import simulator
+from tracker.sources.cameras.live import CameraSource, LiveCamera
+from tracker.sources.cameras.mjpeg import MjpegDevice
+from tracker.sources.cameras.optitrack import OptiTrack
+from tracker.sources.cameras.usb import Binding
+from tracker.sources.files import Footage, open_footage
+from tracker.sources.paced import FRAMES_AHEAD, PacedSource, Timeline
+from tracker.sources.playback import ReplaySource
+from tracker.sources.views import apply_view
+
+if TYPE_CHECKING:
+    from tracker.faces.live import FaceCamera
+
+DEFAULT_FPS = 100.0  # for footage with no rate of its own
+LOOPED_FROM_MEMORY_BYTES = 64 * 2**20  # a longer loop is decoded again on each lap
+
+
+@contextlib.contextmanager
+def open_sources(
+    rig: Rig, meanwhile: Callable[[], None], stage: simulator.Stage | None = None
+) -> Iterator[dict[int, Source]]:
+    """Each eye's source, with frames ready. Their time starts at the first read.
+
+    `meanwhile` is called once the sources are known to be good, while they fill up. A simulated
+    subject looks at what is on `stage`.
+    """
+    timeline = Timeline()
+    sources: dict[int, Source] = {}
+    live: dict[str, LiveCamera] = {}
+    faces: dict[str, FaceCamera] = {}
+
+    def paced(camera: Camera, images: Iterable[Bytes | None], fps: float, ahead: int) -> Source:
+        views = (i if i is None else apply_view(i, camera.view, camera.source) for i in images)
+        return PacedSource(camera.source, views, camera.settings.fps or fps, timeline, ahead)
+
+    def opened(camera: Camera) -> Source:
+        if is_live(camera.source):
+            live[camera.source] = live.get(camera.source) or _open_live(camera)
+            return CameraSource(live[camera.source], camera.view, camera.settings.fps)
+        if not is_recording(camera.source):
+            footage = open_footage(Path(camera.source))
+            return paced(
+                camera, _images(footage, rig.loop), footage.fps or DEFAULT_FPS, FRAMES_AHEAD
+            )
+        if camera.settings.fps or camera.view != View():
+            raise InputError(f"{camera.source} is replayed as it was; leave out --fps and any view")
+        return ReplaySource(Path(camera.source), camera.eye, rig.loop, timeline)
+
+    with contextlib.ExitStack() as closing_sources, contextlib.ExitStack() as closing_children:
+        if simulated := [camera for camera in rig.cameras if is_simulator(camera.source)]:
+            eyes, fps = [c.eye for c in simulated], simulated[0].settings.fps or simulator.FPS
+            subject = condition_of(simulated[0].source), stage or simulator.Stage()
+            frames = closing_children.enter_context(simulator.simulated_eyes(eyes, fps, *subject))
+            rendered = dict(zip(eyes, frames, strict=True))
+        for camera in sorted(rig.cameras, key=lambda camera: camera.eye):
+            if is_simulator(camera.source):
+                ahead = min(math.ceil(simulator.AHEAD_S * fps), FRAMES_AHEAD)
+                source = paced(camera, rendered[camera.eye], fps, ahead)
+            elif camera.settings.face and not is_recording(camera.source):
+                from tracker.faces.live import FaceEye, face_camera
+
+                if camera.source not in faces:
+                    whole = closing_sources.enter_context(contextlib.closing(opened(camera)))
+                    faces[camera.source] = closing_children.enter_context(face_camera(whole))
+                source = FaceEye(faces[camera.source], camera.eye)
+            else:
+                source = opened(camera)
+            closing_sources.callback(source.close)
+            sources[camera.eye] = source
+        meanwhile()
+        for source in sources.values():
+            source.wait_until_ready()
+        yield sources
+
+
+def _open_live(camera: Camera) -> LiveCamera:
+    if is_url(camera.source):
+        return LiveCamera(camera.source, lambda _: MjpegDevice(camera.source), camera.settings)
+    kind = OptiTrack if is_optitrack(camera.source) else Binding
+    return LiveCamera(camera.source, kind(camera.source).open, camera.settings)
+
+
+def _images(footage: Footage, loop: bool) -> Iterator[Bytes | None]:
+    while True:
+        decoded, lap, fits = False, list[Bytes | None](), loop
+        for image, *_ in footage:
+            if image is not None:
+                frames = max(footage.claimed_frames or math.inf, len(lap) + 1)
+                decoded, fits = True, fits and frames * image.nbytes <= LOOPED_FROM_MEMORY_BYTES
+            if fits:
+                lap.append(image)
+            yield image
+        if not decoded:
+            raise InputError(f"{footage.path} can no longer be read; was it moved or changed?")
+        if not loop:
+            return
+        yield from itertools.cycle(lap if fits else ())

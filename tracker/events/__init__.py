@@ -1,0 +1,1 @@
+"""Fixations, saccades, pursuit and blinks, from arrays of gaze."""

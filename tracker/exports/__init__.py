@@ -1,0 +1,1 @@
+"""Recordings in other programs' formats, and the relay to Lab Streaming Layer."""

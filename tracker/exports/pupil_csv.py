@@ -1,0 +1,185 @@
+"""Pupil Player's CSV files."""
+
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firmware_config.screen import EYE_CENTRES_MM
+from tracker.core.eyes import BOTH_EYES
+from tracker.core.outputs import as_text
+from tracker.recording.tables import Recording, axes, number
+from tracker.stream.messages import EVENT_TOPICS, METHOD, METHOD_3D
+
+BLOCK = 20_000
+PUPIL_HEADER = [
+    *("pupil_timestamp", "world_index", "eye_id", "confidence", "norm_pos_x", "norm_pos_y"),
+    *("diameter", "method", "ellipse_center_x", "ellipse_center_y"),
+    *("ellipse_axis_a", "ellipse_axis_b", "ellipse_angle"),
+    *("diameter_3d", "model_confidence", "model_id", *axes("sphere_center"), "sphere_radius"),
+    *(*axes("circle_3d_center", "circle_3d_normal"), "circle_3d_radius", "theta", "phi"),
+    *(f"projected_sphere_{end}" for end in ("center_x", "center_y", "axis_a", "axis_b", "angle")),
+]
+GAZE_HEADER = [
+    *("gaze_timestamp", "world_index", "confidence", "norm_pos_x", "norm_pos_y", "base_data"),
+    *axes("gaze_point_3d", "eye_center0_3d", "gaze_normal0", "eye_center1_3d", "gaze_normal1"),
+    *("x_deg", "y_deg", "calibrated", "right_x_deg", "right_y_deg", "left_x_deg", "left_y_deg"),
+]
+BLINK_HEADER = [
+    *("id", "start_timestamp", "duration", "end_timestamp", "start_frame_index", "index"),
+    *("end_frame_index", "confidence", "filter_response", "base_data"),
+]
+EVENT_HEADER = [
+    *("timestamp", "label", "duration_s", "x_deg", "y_deg", "amplitude_deg"),
+    *("peak_velocity_deg_s", "dispersion_deg", "calibrated"),
+]
+ANNOTATION_COLUMNS = ["index", "timestamp", "label", "duration"]
+
+
+def _write_blocks(path: Path, header: list[str], blocks: Iterator[pl.DataFrame]) -> None:
+    with path.open("wb") as file:
+        file.write(",".join(header).encode() + b"\n")
+        for block in blocks:
+            cells = (pl.col(n) if n in block else pl.lit(None).alias(n) for n in header)
+            block.select(cells).fill_nan(None).write_csv(
+                file, include_header=False, float_precision=6
+            )
+
+
+def _write_rows(path: Path, header: list[str], rows: list[dict[str, Any]]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        table = csv.writer(file)
+        table.writerow(map(as_text, header))
+        table.writerows([as_text(row.get(key)) for key in header] for row in rows)
+
+
+def _near(table: NDArray[Any], block: NDArray[Any]) -> pl.DataFrame:
+    """The rows of `table` from about the time of `block`."""
+    times_ns, slack_ns = block["capture_ns"], 10**8
+    low, high = times_ns.min() - slack_ns, times_ns.max() + slack_ns
+    return pl.DataFrame(table[(table["capture_ns"] >= low) & (table["capture_ns"] <= high)])
+
+
+def _pupil_blocks(recording: Recording) -> Iterator[pl.DataFrame]:
+    col = pl.col
+    flat_names = {"timestamp": "pupil_timestamp", "eye": "eye_id", "major": "ellipse_axis_b"}
+    flat_names |= {"norm_x": "norm_pos_x", "norm_y": "norm_pos_y", "minor": "ellipse_axis_a"}
+    flat_names |= {"x": "ellipse_center_x", "y": "ellipse_center_y"}
+    for start in range(0, len(recording.pupils), BLOCK):
+        block = recording.pupils[start : start + BLOCK]
+        flat = pl.DataFrame(block).with_row_index()
+        flat = flat.with_columns(diameter=col("major"), ellipse_angle=(col("angle_deg") - 90) % 180)
+        solid = flat.join(_near(recording.pupils_3d, block), ["eye", "capture_ns"]).with_columns(
+            *(col(f"sphere_{a}").alias(f"sphere_center_{a}") for a in "xyz"),
+            *(col(f"normal_{a}").alias(f"circle_3d_normal_{a}") for a in "xyz"),
+            *(
+                (col(f"sphere_{a}") + col("sphere_radius") * col(f"normal_{a}")).alias(
+                    f"circle_3d_center_{a}"
+                )
+                for a in "xyz"
+            ),
+            *(col(f"projected_{a}").alias(f"projected_sphere_center_{a}") for a in "xy"),
+            *(col("projected_size").alias(f"projected_sphere_axis_{a}") for a in "ab"),
+            projected_sphere_angle=0.0,
+            diameter_3d=col("diameter_mm"),
+            circle_3d_radius=col("diameter_mm") / 2,
+            theta=col("normal_y").arccos(),
+            phi=pl.arctan2("normal_z", "normal_x"),
+            method=pl.lit(METHOD_3D),
+        )
+        both = pl.concat([flat.with_columns(method=pl.lit(METHOD)), solid], how="diagonal")
+        yield both.sort("index", "method").rename(flat_names)
+
+
+def _gaze_blocks(recording: Recording) -> Iterator[pl.DataFrame]:
+    """Both eyes' gaze where there is any; elsewhere each eye's own."""
+    order = np.argsort(recording.gaze["capture_ns"], kind="stable")
+    for start in range(0, len(order), BLOCK):
+        block = recording.gaze[order[start : start + BLOCK]]
+        near = _near(recording.gaze, block).sort("capture_ns")
+        pairs = near.filter(pl.col("eye") == BOTH_EYES).select("capture_ns", paired=True)
+        rows = pl.DataFrame(block).join_asof(
+            pairs, on="capture_ns", strategy="nearest", tolerance=4 * 10**7
+        )
+        rows = rows.filter((pl.col("eye") == BOTH_EYES) | pl.col("paired").is_null())
+        for eye in (0, 1):
+            rows = rows.join_asof(_own(near, eye), on="capture_ns")
+            own = pl.col(
+                *axes(f"eye_center{eye}_3d", f"gaze_normal{eye}"),
+                f"base{eye}",
+                f"^{('right', 'left')[eye]}_.*$",
+            )
+            rows = rows.with_columns(pl.when(pl.col("eye") != 1 - eye).then(own))
+        yield rows.with_columns(
+            *(pl.col(f"point_{a}").alias(f"gaze_point_3d_{a}") for a in "xyz"),
+            pl.col("calibrated").cast(pl.Int8),
+            gaze_timestamp="timestamp",
+            norm_pos_x="norm_x",
+            norm_pos_y="norm_y",
+            base_data=pl.concat_str("base0", "base1", separator=" ", ignore_nulls=True),
+        )
+
+
+def _own(near: pl.DataFrame, eye: int) -> pl.DataFrame:
+    centre = dict(zip("xyz", EYE_CENTRES_MM[eye], strict=True))
+    sight = {a: pl.col(f"point_{a}") - at for a, at in centre.items()}
+    length = pl.sum_horizontal(part**2 for part in sight.values()).sqrt()
+    return near.filter(pl.col("eye") == eye).select(
+        "capture_ns",
+        *(pl.lit(at).alias(f"eye_center{eye}_3d_{a}") for a, at in centre.items()),
+        *((part / length).alias(f"gaze_normal{eye}_{a}") for a, part in sight.items()),
+        pl.col("x_deg", "y_deg").name.prefix(("right_", "left_")[eye]),
+        pl.format(f"{{}}-{eye}", pl.col("timestamp").round(6)).alias(f"base{eye}"),
+    )
+
+
+def write_pupils(recording: Recording, path: Path) -> None:
+    _write_blocks(path, PUPIL_HEADER, _pupil_blocks(recording))
+
+
+def write_gaze(recording: Recording, path: Path) -> None:
+    _write_blocks(path, GAZE_HEADER, _gaze_blocks(recording))
+
+
+def _movements(recording: Recording) -> list[dict[str, Any]]:
+    told = (e.message for e in recording.events if e.topic in EVENT_TOPICS.values())
+    ended = (m for m in told if m.get("ongoing") is False and m.get("type") != "offset")
+    return [m for m in ended if None not in map(number, map(m.get, ("timestamp", "duration_s")))]
+
+
+def write_events(recording: Recording, path: Path) -> None:
+    _write_rows(path, EVENT_HEADER, _movements(recording))
+
+
+def write_blinks(recording: Recording, path: Path) -> None:
+    blinks = (m for m in _movements(recording) if m.get("label") == "blink")
+    rows = [
+        {
+            "id": count,
+            "start_timestamp": blink["timestamp"],
+            "duration": blink["duration_s"],
+            "end_timestamp": blink["timestamp"] + blink["duration_s"],
+            "confidence": blink.get("confidence"),
+        }
+        for count, blink in enumerate(blinks, 1)
+    ]
+    _write_rows(path, BLINK_HEADER, rows)
+
+
+def write_annotations(recording: Recording, path: Path) -> None:
+    messages = [entry.message for entry in recording.annotations]
+    keys = {key for message in messages for key in message} - {"topic", *ANNOTATION_COLUMNS}
+    _write_rows(path, [*ANNOTATION_COLUMNS, *sorted(keys, key=str)], messages)
+
+
+FILES = {
+    "pupil_positions.csv": write_pupils,
+    "gaze_positions.csv": write_gaze,
+    "blinks.csv": write_blinks,
+    "eye_movements.csv": write_events,
+    "annotations.csv": write_annotations,
+}

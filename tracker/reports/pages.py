@@ -1,0 +1,90 @@
+"""Printable HTML reports that need no other file."""
+
+import base64
+import io
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tracker import __version__
+from tracker.core.arrays import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+COLOURS = ("#c2410c", "#1d4ed8")  # the right eye and the left
+GREY = "#94a3b8"
+MOST_COLUMNS = 2000
+NO_DIAGNOSIS = (
+    "This is a research measure, not a diagnosis. Its sensitivity was measured on modelled "
+    "conditions only, and it has not been tried on patients."
+)
+
+
+def cell(value: object) -> str:
+    if value is None:
+        return "\N{EN DASH}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.{3 if 0 < abs(value) < 0.1 else 2 if 0 < abs(value) < 20 else 1}f}"
+    return str(value)
+
+
+def heading(text: str) -> str:
+    return f"<h2>{escape(text)}</h2>"
+
+
+def paragraph(text: str, kind: str = "") -> str:
+    return f'<p class="{kind}">{escape(text)}</p>'
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    head = "".join(f"<th>{escape(name)}</th>" for name in header)
+    body = ("".join(f"<td>{escape(cell(value))}</td>" for value in row) for row in rows)
+    return f"<table><tr>{head}</tr>{''.join(f'<tr>{row}</tr>' for row in body)}</table>"
+
+
+def panels(rows: int, columns: int, height: float) -> tuple["Figure", list["Axes"]]:
+    from matplotlib.figure import Figure  # slow to load, and a photo's page has no plot
+
+    figure = Figure((8.2, height), layout="constrained")
+    axes = figure.subplots(rows, columns, squeeze=False).ravel().tolist()
+    for each in axes:
+        each.spines[["top", "right"]].set_visible(False)
+        each.grid(color="#e2e8f0", linewidth=0.5)
+        each.set_axisbelow(True)
+    return figure, axes
+
+
+def draw_trace(axes: "Axes", times_s: Floats, values: Floats, colour: str, label: str) -> None:
+    """A long trace is drawn by each column's extremes, which looks the same."""
+    if (step := len(values) // MOST_COLUMNS) > 2:
+        starts = np.arange(0, len(values), step)
+        extremes = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+        times_s, values = np.repeat(times_s[starts], 2), np.column_stack(extremes).ravel()
+    axes.plot(times_s, values, color=colour, linewidth=0.8, label=label)
+
+
+def image(data: bytes, kind: str, description: str) -> str:
+    source = f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+    return f'<img src="{source}" alt="{escape(description)}">'
+
+
+def picture(figure: "Figure", description: str) -> str:
+    figure.savefig(data := io.BytesIO(), format="png", dpi=170)
+    return image(data.getvalue(), "png", description)
+
+
+def page(title: str, subtitle: str, *parts: str) -> str:
+    style = Path(__file__).with_name("report.css").read_text()
+    return (
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title>'
+        f'<link rel="icon" href="data:,"><style>{style}</style><h1>{escape(title)}</h1>'
+        f"{paragraph(subtitle, 'quiet')}{''.join(parts)}"
+        f"{paragraph(f'gazed {__version__}', 'quiet')}</html>\n"
+    )

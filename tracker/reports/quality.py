@@ -1,0 +1,137 @@
+"""How good a recording is, and its page."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from tracker.core.arrays import Floats
+from tracker.core.clock import SECOND
+from tracker.core.errors import InputError
+from tracker.core.eyes import EYES
+from tracker.events import classifier
+from tracker.events.saccades import BLINK, FIXATION
+from tracker.recording.tables import Recording
+from tracker.reports import pages
+from tracker.stream.messages import Message, pupil_topic
+
+FIGURES = {
+    "rate_hz": "True rate, Hz",
+    "samples": "Samples",
+    "dropped": "Frames dropped before tracking",
+    "missed": "Samples that never reached the file",
+    "data_loss_percent": "Data loss, % of frames",
+    "blink_percent": "of which in blinks, % of frames",
+    "gaze_percent": "Samples with gaze, %",
+    "calibrated": "Calibrated",
+    "accuracy_deg": "Accuracy at validation, °",
+    "precision_deg": "Precision in fixations, ° RMS between samples",
+    "saccades": "Saccades",
+}
+
+
+class EyeQuality(NamedTuple):
+    figures: Message
+    gaze: Any
+    saccades: Floats  # rows of amplitude and peak velocity
+
+
+def eye_quality(recording: Recording, eye: int) -> EyeQuality:
+    pupils = recording.pupils[recording.pupils["eye"] == eye]
+    gaze = recording.gaze[recording.gaze["eye"] == eye]
+    if len(pupils) < 2:
+        raise InputError(f"{recording.path} holds too few samples to judge; record for longer")
+    times_s, degrees = gaze["capture_ns"] / SECOND, np.column_stack([gaze["x_deg"], gaze["y_deg"]])
+    labels = classifier.classify(times_s, degrees)
+    saccades = [e for e in classifier.describe(times_s, degrees, labels) if e["label"] == "saccade"]
+    sequence = np.array([(e["amplitude_deg"], e["peak_velocity_deg_s"]) for e in saccades], float)
+    steps = np.diff(degrees, axis=0)[(labels[1:] == FIXATION) & (labels[:-1] == FIXATION)]
+    dropped = int(np.maximum(np.diff(pupils["frame_id"]) - np.diff(pupils["seq"]), 0).sum())
+    missed = recording.missed.get(pupil_topic(eye), 0)
+    frames, seen = len(pupils) + dropped + missed, recording.observations(eye)
+    blinks = classifier.gap_labels(seen.times_s, pupils["valid"], seen.occluded()) == BLINK
+    validated = recording.calibration().quality.get(eye, {})
+    figures = {
+        "rate_hz": (len(pupils) - 1) / float(np.ptp(seen.times_s)),
+        "samples": len(pupils),
+        "dropped": dropped,
+        "missed": missed,
+        "data_loss_percent": 100 * (1 - int(pupils["valid"].sum()) / frames),
+        "blink_percent": 100 * int(blinks.sum()) / frames,
+        "gaze_percent": 100 * len(gaze) / len(pupils),
+        "calibrated": bool(gaze["calibrated"].any()),
+        "accuracy_deg": validated.get("accuracy_deg"),
+        "precision_deg": float(np.sqrt((steps**2).sum(axis=1).mean())) if len(steps) else None,
+        "saccades": len(saccades),
+    }
+    return EyeQuality(figures, gaze, sequence.reshape(-1, 2))
+
+
+def _traces(recording: Recording, eyes: dict[int, EyeQuality]) -> Figure:
+    start_ns, has_gaze = recording.pupils["capture_ns"].min(), len(recording.gaze) > 0
+    rows = {"x_deg": "right, °", "y_deg": "up, °"} if has_gaze else {"x": "x, px", "y": "y, px"}
+    figure, axes = pages.panels(3, 1, 5)
+    for panel, (name, label) in zip(axes, {**rows, "major": "pupil, px"}.items(), strict=True):
+        source = recording.gaze if name.endswith("_deg") else recording.pupils
+        for eye in eyes:
+            own = source[source["eye"] == eye]
+            times_s = (own["capture_ns"] - start_ns) / SECOND
+            pages.draw_trace(panel, times_s, own[name], pages.COLOURS[eye], f"{EYES[eye]} eye")
+        panel.set_ylabel(label)
+        panel.sharex(axes[0])
+    axes[-1].set_xlabel("s")
+    axes[0].legend(ncols=2, frameon=False, loc="lower right", bbox_to_anchor=(1, 1))
+    return figure
+
+
+def _main_sequence(eyes: dict[int, EyeQuality]) -> Figure:
+    figure, (axes,) = pages.panels(1, 1, 2.8)
+    for eye, quality in eyes.items():
+        axes.plot(*quality.saccades.T, ".", color=pages.COLOURS[eye], markersize=4, alpha=0.6)
+    axes.set(xlabel="size, °", ylabel="peak velocity, °/s", xlim=(0, None), ylim=(0, None))
+    return figure
+
+
+def report(recording: Recording) -> tuple[Message, str]:
+    """The figures, and the page."""
+    if not recording.eyes:
+        raise InputError(f"{recording.path} is empty or damaged: it holds no samples")
+    eyes = {eye: eye_quality(recording, eye) for eye in recording.eyes}
+    seconds = float(np.ptp(recording.pupils["capture_ns"]) / SECOND)
+    notes = ["The recording is unfinished."] * (not recording.finished)
+    notes += ["Parts of the file are damaged, and are left out."] * bool(recording.damaged_chunks)
+    notes += ["It holds no gaze: the eye model was never trusted."] * (not len(recording.gaze))
+    rows = (
+        [label, *(eye.figures[name] for eye in eyes.values())] for name, label in FIGURES.items()
+    )
+    parts = [
+        *(pages.paragraph(note, "caution") for note in notes),
+        pages.table(["", *(f"{EYES[eye]} eye" for eye in eyes)], rows),
+        pages.heading("Traces"),
+        pages.picture(_traces(recording, eyes), "Position and pupil size over time"),
+    ]
+    if any(len(eye.saccades) for eye in eyes.values()):
+        parts += [pages.heading("Main sequence"), pages.picture(_main_sequence(eyes), "Saccades")]
+    about = f"{recording.path.name} · subject {recording.subject or 'unnamed'} · {seconds:.1f} s"
+    summary = {
+        "input": str(recording.path),
+        "subject": recording.subject,
+        "seconds": seconds,
+        "finished": recording.finished,
+        "eyes": [{"id": eye, **quality.figures} for eye, quality in eyes.items()],
+    }
+    return summary, pages.page("Recording quality", about, *parts)
+
+
+def validation_plot(summary: Message) -> Figure:
+    """From a calibration's summary."""
+    figure, axes = pages.panels(1, len(summary["eyes"]), 3.6)
+    for panel, eye in zip(axes, summary["eyes"][::-1], strict=True):
+        for check in eye["checks"]:
+            panel.plot(*check["target"], "o", color=pages.GREY, fillstyle="none", markersize=12)
+            line = zip(check["target"], check["gaze"], strict=True)
+            panel.plot(*line, "o-", color=pages.COLOURS[eye["id"]], markevery=[1], markersize=4)
+        verdict = f"{eye['accuracy_deg']:.2f}°" if eye["passed"] else "failed"
+        panel.set(title=f"{EYES[eye['id']]} eye: {verdict}", xlabel="right, °", ylabel="up, °")
+        panel.set_aspect("equal", "datalim")
+    return figure

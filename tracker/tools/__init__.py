@@ -1,0 +1,1 @@
+"""The work behind commands that need no daemon, or that measure one."""
