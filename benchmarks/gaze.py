@@ -14,11 +14,12 @@ from calibration.eyeball import DIAMETER, poses
 from calibration.fitting import fit_eyeball
 from calibration.mapping import separation_deg
 from calibration.model import typical_axis, uncalibrated
-from calibration.modeller import Modeller, follow
+from calibration.modeller import Modeller
 from calibration.observations import Intrinsics, Observations
 from calibration.targets import Reference
 from tracker.core.arrays import Floats
 from tracker.core.targets import Target
+from tracker.gaze.stored_pupils import gaze_of
 from tracker.procedures import layouts
 from tracker.simulation.conditions import Condition
 from tracker.simulation.render import EyeRenderer
@@ -91,7 +92,9 @@ def figures(run: Session, seed: int) -> dict[str, float]:
     model = targets.calibrate(run.seen.take(during), shown[:9], intrinsics).model
     after = run.seen.take(times_s >= shown[8].end_s)
     degrees = (
-        follow(model, after, intrinsics) if model else np.full((len(after.times_s), 2), np.nan)
+        gaze_of(after, intrinsics, model).degrees
+        if model
+        else np.full((len(after.times_s), 2), np.nan)
     )
     steady, slipped = (
         targets.quality([targets.check(after.times_s, degrees, each) for each in checks])

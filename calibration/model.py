@@ -17,8 +17,8 @@ from calibration.slippage import Lights, learn_lights
 class EyeRotation(NamedTuple):
     x_deg: float
     y_deg: float
-    axis: list[float]  # in camera coordinates
     diameter_mm: float
+    axis: tuple[float, float, float]  # in camera coordinates
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,13 @@ class EyeModel:
     correction: Floats = field(default_factory=UNCORRECTED.copy)
     calibrated: bool = False
 
-    def look(self, ellipse: tuple[float, ...]) -> EyeRotation | None:
+    def rotation(self, ellipse: tuple[float, ...]) -> EyeRotation | None:
         """None if the pupil is not on this eyeball."""
         pose, degrees = np.empty(optics.COLUMNS), np.empty(2)
         optics.solve(self.eyeball, np.array(ellipse), pose)
         to_degrees(self.frame, self.correction, pose, degrees)
-        (x_deg, y_deg), (*axis, diameter, _, _) = degrees.tolist(), pose.tolist()
-        return EyeRotation(x_deg, y_deg, axis, diameter) if diameter > 0 else None
+        (x_deg, y_deg), (x, y, z, diameter, _, _) = degrees.tolist(), pose.tolist()
+        return EyeRotation(x_deg, y_deg, diameter, (x, y, z)) if diameter > 0 else None
 
     def degrees(self, ellipses: Floats) -> Floats:
         axes = optics.poses(self.eyeball, ellipses)[:, optics.AXIS]
@@ -53,8 +53,8 @@ def uncalibrated(fit: Fit, fitted: Observations, forward: Floats, roll_deg: floa
 
 
 def warm_up() -> None:
-    """Compile, or load, what `look` needs."""
-    EyeModel(Eyeball(0.0, 0.0, 50.0, 500.0, 0.0, 0.0), 1.0, 1.0, None, np.eye(3)).look(
+    """Compile, or load, what `rotation` needs."""
+    EyeModel(Eyeball(0.0, 0.0, 50.0, 500.0, 0.0, 0.0), 1.0, 1.0, None, np.eye(3)).rotation(
         (0.0, 0.0, 40.0, 40.0, 0.0)
     )
 

@@ -25,10 +25,8 @@ LOST = "the calibration no longer fits this eye; put the headset back, or calibr
 class Modeller:
     """`model` may be used whenever `problem` is None."""
 
-    def __init__(
-        self, intrinsics: Intrinsics, roll_deg: float = 0.0, given: EyeModel | None = None
-    ) -> None:
-        self._lens, self._roll_deg = intrinsics, roll_deg
+    def __init__(self, intrinsics: Intrinsics, given: EyeModel | None = None) -> None:
+        self._intrinsics = intrinsics
         self.model = self._unslipped = given
         self.problem = None if given else NO_PUPIL
         self._recent = self._stored = NOTHING
@@ -61,7 +59,7 @@ class Modeller:
                 self._fit(clear)
 
     def _fit(self, clear: Observations) -> None:
-        fit, old = fit_eyeball(self._stored, self._lens), self.model
+        fit, old = fit_eyeball(self._stored, self._intrinsics), self.model
         if not fit or fit.problem:
             self.problem = None if old else fit.problem if fit else LOOK_AROUND
             if fit and fit.problem != LOOK_AROUND:  # perhaps the headset was still being put on
@@ -75,7 +73,9 @@ class Modeller:
             forward = self._same_forward(old, fit.eyeball, clear.ellipses)
         else:
             return
-        self.model = self._unslipped = uncalibrated(fit, self._stored, forward, self._roll_deg)
+        self.model = self._unslipped = uncalibrated(
+            fit, self._stored, forward, self._intrinsics.roll_deg
+        )
         self.problem = None
 
     @staticmethod
@@ -105,14 +105,3 @@ class Modeller:
             self.problem = LOST if model.calibrated else LOOK_AROUND
             if not model.calibrated:
                 self.model, self._stored = None, NOTHING
-
-
-def follow(model: EyeModel, seen: Observations, intrinsics: Intrinsics) -> Floats:
-    """Degrees for stored samples, with the headset's slips undone as they would be live."""
-    modeller, degrees = Modeller(intrinsics, given=model), np.full((len(seen.times_s), 2), np.nan)
-    _, starts = np.unique(seen.times_s // (2 * CHECK_EVERY_S), return_index=True)
-    for part in map(slice, starts, [*starts[1:], None]):
-        modeller.add(seen.take(part))
-        if modeller.model and not modeller.problem:
-            degrees[part] = modeller.model.degrees(seen.ellipses[part])
-    return degrees

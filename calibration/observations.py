@@ -18,12 +18,13 @@ FACE_VIEW_MM = 40.0  # across a picture that is cut from a face's
 
 
 class Intrinsics(NamedTuple):
+    """What is known of an eye camera."""
+
     width: int
     height: int
     field_of_view_deg: float | None = None  # across the width
-    face: bool = (
-        False  # the picture is cut from a face's, centred on the eye; the ellipse is the iris
-    )
+    face: bool = False  # cut from a face's picture, centred on the eye; the ellipse is the iris
+    roll_deg: float = 0.0  # how far the picture leans clockwise
 
 
 class Observations(NamedTuple):

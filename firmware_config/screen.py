@@ -32,3 +32,6 @@ class Screen(NamedTuple):
         x = math.atan2(right_mm, self.distance_mm)
         y = math.atan2(-down_mm, math.hypot(right_mm, self.distance_mm))
         return math.degrees(x), math.degrees(y)
+
+
+NO_SCREEN = Screen(2000.0, 2000.0, 1000.0)  # stands in for Pupil's scene camera: 90° each way

@@ -38,10 +38,10 @@ class Recorder:
         )
         assert "recording to" in self.process.stderr.readline()
 
-    def stop(self):
+    def stop(self, said=""):
         self.process.send_signal(signal.SIGINT)
         _, errors = self.process.communicate(timeout=20)
-        assert (self.process.returncode, errors) == (0, "")
+        assert (self.process.returncode, errors.partition(";")[0]) == (0, said)
 
 
 class Daemon:

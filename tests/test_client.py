@@ -32,7 +32,7 @@ def test_every_sample_survives_a_pause(daemon):
 @pytest.mark.parametrize(("pause_s", "backlog"), [(5, None), (1, 20)])
 def test_latest_is_fresh_after_a_sleep(daemon, monkeypatch, pause_s, backlog):
     if backlog:
-        monkeypatch.setattr("tracker.stream.client.LATEST_BACKLOG", backlog)
+        monkeypatch.setattr("tracker.stream.async_client.LATEST_BACKLOG", backlog)
     with Client(daemon.port) as client:
         stream = client.pupils(latest=True)
         before = {sample.eye: sample for sample in itertools.islice(stream, 21)}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.running import assert_refused, gazed
-from tracker.stream.messages import PupilSample
+from tracker.stream.samples import PupilSample
 from tracker.tools.latency.measure import Measurement
 from tracker.tools.latency.report import summarise
 

@@ -48,13 +48,13 @@ def test_live_finds_the_saccade_and_the_blink_that_offline_does():
     times_s, degrees = trace(100)
     live, found = LiveEvents(), []
     for part in np.array_split(np.arange(len(times_s)), 80):
-        found += live.add(times_s[part], degrees[part], np.ones(len(part)))
+        found += live.add(times_s[part], degrees[part], np.ones(len(part), bool))
 
     def quick(events):
         return [
-            (e["label"], e["start_s"], round(e["duration_s"], 6))
+            (e.label, e.start_s, round(e.duration_s, 6))
             for e in events
-            if e["label"] in ("saccade", "blink") and not e.get("ongoing")
+            if e.label in ("saccade", "blink") and not e.ongoing
         ]
 
     assert quick(found) == quick(describe(times_s, degrees, classify(times_s, degrees)))

@@ -25,7 +25,7 @@ def recording(tmp_path):
 def test_csv_is_pupils_and_text_stays_text(recording, tmp_path):
     assert gazed("export", recording, "--format", "csv", "--out", tmp_path / "out").returncode == 0
     table = pandas.read_csv(tmp_path / "out" / "pupil_positions.csv")
-    assert table.shape == (194, 34)
+    assert table.shape == (194, 35)
     first, blink, pupil = table.iloc[0], table.iloc[18], pupil_at(0)
     assert (first.pupil_timestamp, first.diameter, first.ellipse_axis_a, first.ellipse_angle) == (
         100,
@@ -39,7 +39,7 @@ def test_csv_is_pupils_and_text_stays_text(recording, tmp_path):
     assert blink.confidence == 0
     assert np.isnan(blink.ellipse_center_x)
     notes = pandas.read_csv(tmp_path / "out" / "annotations.csv")
-    assert list(notes) == ["index", "timestamp", "label", "duration", "'@key", "size"]
+    assert list(notes) == ["index", "timestamp", "label", "duration", "'@key", "size", "time_s"]
     assert (notes.label.tolist(), notes["'@key"][0], notes["size"][0]) == (
         ["'=1+1", NOTES[70]["label"]],
         "'-x",

@@ -8,9 +8,10 @@ from calibration import targets
 from calibration.eyeball import DIAMETER, poses
 from calibration.fitting import LOOK_AROUND
 from calibration.mapping import separation_deg
-from calibration.modeller import Modeller, follow
+from calibration.modeller import Modeller
 from calibration.stored import Calibration, CalibrationError
 from tracker.core.targets import CALIBRATION
+from tracker.gaze.stored_pupils import gaze_of
 from tracker.procedures import layouts
 from tracker.simulation.anatomy import Pose
 from tracker.simulation.conditions import Condition
@@ -63,7 +64,7 @@ def test_the_pupils_size_does_not_depend_on_gaze(renderer, model):
 def test_a_slip_of_2_mm_is_undone(renderer, model, intrinsics):
     seen = held(subjects.slipped(renderer, np.array([1.4, -1.4, 0])), 60)
     assert errors(model.degrees(seen.ellipses[59::60])).mean() > 5
-    assert errors(follow(model, seen, intrinsics)[59::60])[2:].mean() < 1
+    assert errors(gaze_of(seen, intrinsics, model).degrees[59::60])[2:].mean() < 1
 
 
 def test_a_stare_gives_no_model(renderer, intrinsics):

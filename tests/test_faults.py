@@ -107,12 +107,12 @@ def test_no_request_or_notification_stops_the_daemon(start, video):
         next(client.pupils())
         for name, fields in reversed(requests.items()):  # a new subject would refuse calibrations
             for _ in range(250):
-                reply = client._ask(
+                reply = client.ask(
                     [f"request.{name}".encode(), msgpack.packb(mutated(fields, rng))]
                 )
                 assert msgpack.unpackb(reply).keys() in ({"result"}, {"error"})
         for topic in topics * 100:
-            client._ask([topic.encode(), msgpack.packb(mutated(target, rng))])
+            client.ask([topic.encode(), msgpack.packb(mutated(target, rng))])
         time.sleep(1)
         assert len(list(itertools.islice(client.pupils(), 50))) == 50
     assert daemon.process.poll() is None

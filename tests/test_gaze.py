@@ -15,7 +15,8 @@ import pytest
 import tracker
 from tests.running import Daemon, Recorder, assert_refused, eventually, gazed
 from tracker import Client
-from tracker.core.targets import Target, target_message
+from tracker.core.targets import Target
+from tracker.stream.schemas import TargetMessage
 
 SCREEN = (530, 300, 570)
 
@@ -35,7 +36,7 @@ def squinter():
 
 def looking(client, x_deg, y_deg, **more):
     """Each eye's gaze and the pair's, once the subject has got there."""
-    client.publish(target_message(Target(x_deg, y_deg, SCREEN[2], **more)))
+    client.publish(TargetMessage.of(Target(x_deg, y_deg, SCREEN[2], **more)))
     time.sleep(1.3)
     samples = list(itertools.islice(client.gaze(), 150))
     valid = [[s for s in samples if s.eye == eye and s.valid] for eye in range(3)]
@@ -63,7 +64,7 @@ def test_a_misalignment_survives_and_a_wink_moves_nothing_else(squinter):
 
 
 def test_psychopy_finds_the_gaze_that_each_surface_names(squinter):
-    squinter.publish(target_message(Target(0, 0, SCREEN[2])))
+    squinter.publish(TargetMessage.of(Target(0, 0, SCREEN[2])))
     time.sleep(1)
     seen, matched = {}, []
     for message in itertools.islice(squinter.messages("gaze.3d.01", "surfaces."), 200):
@@ -86,7 +87,7 @@ def test_steps_come_as_saccades_of_their_size(squinter):
     looking(squinter, -8, 0)
     events, found = squinter.messages("saccades", "fixations", "pupil.0.2d"), []
     for x_deg in (8, -8, 8):  # a blink may hide one
-        squinter.publish(target_message(Target(x_deg, 0, SCREEN[2])))
+        squinter.publish(TargetMessage.of(Target(x_deg, 0, SCREEN[2])))
         found += itertools.islice(events, 90)
     sizes = [m["amplitude_deg"] for m in found if m["topic"] == "saccades"]
     assert max(sizes) == pytest.approx(15.5, abs=2)
@@ -94,7 +95,7 @@ def test_steps_come_as_saccades_of_their_size(squinter):
 
 
 def test_a_recording_keeps_gaze_and_can_be_calibrated_afterwards(squinter, tmp_path):
-    squinter.publish(target_message(None))
+    squinter.publish(TargetMessage.of(None))
     running = Recorder(squinter.port, path := tmp_path / "a.mcap")
     time.sleep(3)
     running.stop()

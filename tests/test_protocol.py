@@ -11,7 +11,7 @@ from pupil_labs.pupil_core_network_client import Device
 
 from tests.running import eventually
 from tracker import Client, __version__
-from tracker.daemon.previews import QUEUED_BYTES
+from tracker.stream.budget import QUEUED_BYTES
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import csv
+import functools
 import itertools
 import os
 import resource
@@ -35,7 +36,6 @@ def test_a_recording_holds_the_stream_and_what_it_was_made_with(daemon, video, t
         live = list(itertools.islice(client.pupils(eye=1), 80))[40:]
         client.publish({"topic": "target", "x_deg": 5})
         client.annotate("go", trial=3)
-    time.sleep(0.2)
     running.stop()
     recording = read_recording(tmp_path / "a.mcap")
     assert (recording.finished, recording.missed, recording.subject) == (True, {}, "P 01")
@@ -119,9 +119,8 @@ def test_a_stalled_disk_loses_no_sample(start, tmp_path, monkeypatch, video):
         real_sync(fd)
 
     monkeypatch.setattr(os, "fsync", stalling)
-    recorder.record(
-        lambda **more: Client(port, **more), tmp_path / "a.mcap", "", video, lambda: len(syncs) > 7
-    )
+    with recorder.recording_to(functools.partial(Client, port), tmp_path / "a.mcap", "", video):
+        eventually(lambda: len(syncs) > 7, 30)
     recording = read_recording(tmp_path / "a.mcap")
     assert_unbroken(recording.pupils)
     assert np.ptp(recording.pupils["capture_ns"]) > 3 * SECOND
@@ -145,7 +144,9 @@ def test_a_restart_of_the_daemon_ends_neither_kind_of_recording(start, video, tm
                     read_recording(tmp_path / name).pupils["capture_ns"] > killed_ns
                 ).any()
             )
+        eventually(lambda: client.status()["recording"] == str(tmp_path / "b-000.mcap"))
         client.command("r")
+        eventually(lambda: client.status()["recording"] is None)
         running.stop()
         for name in ("a.mcap", "b-000.mcap"):
             recording = finished(tmp_path / name)
@@ -198,7 +199,6 @@ def test_markers_from_a_drifting_clock_are_each_stored_once_within_a_millisecond
         for index in range(1000):
             truths.append(time.perf_counter())
             client.annotate(str(index), at=drifting(truths[-1]))
-    time.sleep(0.2)
     running.stop()
     recording = read_recording(tmp_path / "a.mcap")
     stored = [entry.message for entry in recording.annotations]

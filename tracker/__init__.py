@@ -11,11 +11,13 @@ if TYPE_CHECKING:
     from tracker.procedures.calibrating import calibrate
     from tracker.recording.collecting import read_recording
     from tracker.recording.tables import Recording
+    from tracker.stream.async_client import AsyncClient
     from tracker.stream.client import Client
-    from tracker.stream.messages import GazeSample, PupilSample
+    from tracker.stream.samples import GazeSample, PupilSample
 
 __version__ = "0.1.0"
 __all__ = [
+    "AsyncClient",
     "Client",
     "DaemonUnreachableError",
     "GazeSample",
@@ -31,11 +33,12 @@ __all__ = [
 
 # Loaded on first use, so that a subscriber never pays for Numba.
 _HOMES = {
+    "AsyncClient": "tracker.stream.async_client",
     "Client": "tracker.stream.client",
-    "GazeSample": "tracker.stream.messages",
+    "GazeSample": "tracker.stream.samples",
     "calibrate": "tracker.procedures.calibrating",
     "Pupil": "tracker.core.pupil",
-    "PupilSample": "tracker.stream.messages",
+    "PupilSample": "tracker.stream.samples",
     "PupilTracker": "tracker.detection.tracker",
     "Recording": "tracker.recording.tables",
     "read_recording": "tracker.recording.collecting",

@@ -53,7 +53,8 @@ def from_recording(
             f"{recording.path} holds several subjects ({recording.subject}); record each alone"
         )
     cameras = {
-        eye: Filmed(recording.observations(eye), *recording.camera(eye)) for eye in recording.eyes
+        eye: Filmed(recording.observations(eye), recording.intrinsics(eye))
+        for eye in recording.eyes
     }
     calibration = recording.calibration()
     traces = from_cameras(

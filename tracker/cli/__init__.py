@@ -21,15 +21,17 @@ from tracker.cli.rig import build, doctor, rig
 from tracker.cli.run import run
 from tracker.cli.subscribe import subscribe
 from tracker.cli.track import track
-from tracker.core.errors import GazedError
+from tracker.core.errors import GazedError, explained
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (GazedError, RigError) as error:
-            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (GazedError, RigError, OSError) as error:
+            raise click.ClickException(explained(error)) from None
 
 
 @click.group(

@@ -11,7 +11,7 @@ from tracker.cli import options
 from tracker.cli.examinations import Job
 from tracker.cli.rig import PROFILES
 from tracker.cli.subscribe import describe
-from tracker.stream.messages import PupilSample
+from tracker.stream.samples import PupilSample
 
 DEMO_FRAMES_PER_LINE, DEMO_REPEATS = 50, 3
 DEMO_SUBJECTS = {"palsy": "sim:palsy:left:0.4", "strabismus": "sim:esotropia:left:20"}

@@ -164,7 +164,9 @@ def events(trace: Path, out: Path, listing: Path | None, as_json: bool) -> None:
     with atomic_write(out) as draft:
         table.fill_nan(None).write_csv(draft)
     if listing:
-        found = pl.DataFrame(describe(times_s, degrees, labels), infer_schema_length=None)
+        found = pl.DataFrame(describe(times_s, degrees, labels), infer_schema_length=None).drop(
+            "ongoing", "calibrated"
+        )
         with atomic_write(listing) as draft:
             found.with_row_index("event").write_csv(draft, float_precision=4)
     counts = dict(

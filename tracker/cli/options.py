@@ -13,6 +13,7 @@ import click
 from firmware_config.rig import FASTEST_FPS, SLOWEST_FPS, Rig, rig_of_sources
 from firmware_config.rig_file import load_rig
 from firmware_config.screen import SIZES_MM, Screen
+from tracker.core.errors import explained
 from tracker.core.eyes import EYES
 from tracker.recording.layout import is_recording
 from tracker.stream.messages import DEFAULT_PORT, LOOPBACK
@@ -123,7 +124,7 @@ def chosen_rig(
         )
     chosen = load_rig(rig) if rig else rig_of_sources(list(sources), eye, side_by_side, face)
     if len(sources) == 1 and is_recording(sources[0]) and not eye:
-        from tracker.sources.playback import recorded_cameras
+        from tracker.recording.cameras import recorded_cameras
 
         chosen = Rig(recorded_cameras(Path(sources[0])))
     return chosen.at(fps) if fps else chosen
@@ -141,7 +142,8 @@ def recording(path: Path, calibration: Path | None) -> "Recording":
 
     if not calibration:
         return read_recording(path)
-    from tracker.recording.calibrations import load, recalibrated
+    from tracker.recording.calibrations import load
+    from tracker.recording.recalibration import recalibrated
 
     return recalibrated(read_recording(path), load(calibration))
 
@@ -154,9 +156,9 @@ def opened_display(session: "Session", kind: str) -> "contextlib.AbstractContext
 
 def report_failure(path: Path, error: Exception, as_json: bool) -> None:
     """For one input of several."""
-    click.echo(f"Error: {error}", err=True)
+    click.echo(f"Error: {explained(error)}", err=True)
     if as_json:
-        print_json({"input": str(path), "error": str(error)})
+        print_json({"input": str(path), "error": explained(error)})
 
 
 def print_json(value: Any) -> None:

@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import math
 import signal
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -25,26 +27,25 @@ def record(
     out: Path, subject: str | None, video: bool, seconds: float | None, as_json: bool, **where: Any
 ) -> None:
     """Record the stream until stopped."""
-    from tracker.core.clock import SECOND, now_ns
-    from tracker.recording import recorder
+    from tracker.recording.recorder import recording_to
     from tracker.stream.client import Client
 
     caught: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: caught.append(number))
-    end_ns = now_ns() + (seconds or float("inf")) * SECOND
-    connect = functools.partial(Client, **where)
-    outcome = recorder.record(
-        connect, out, subject, video, lambda: bool(caught) or now_ns() > end_ns
-    )
-    if as_json:
-        options.print_json(
-            {"out": str(out), **{key: outcome[key] for key in ("messages", "missed")}}
-        )
-    else:
-        click.echo(
-            f"wrote {outcome['messages']} messages to {out}; {outcome['missed']} samples missed"
-        )
+    with recording_to(functools.partial(Client, **where), out, subject, video) as take:
+        click.echo(f"recording to {out}; Ctrl-C stops", err=True)
+        end_s = time.monotonic() + (seconds or math.inf)
+        while not (caught or take.failed) and time.monotonic() < end_s:
+            time.sleep(0.02)
+    for outcome in take.outcomes():
+        written = {"out": outcome["rec_path"], **{n: outcome[n] for n in ("messages", "missed")}}
+        if as_json:
+            options.print_json(written)
+        else:
+            click.echo(
+                "wrote {messages} messages to {out}; {missed} samples missed".format(**written)
+            )
 
 
 @click.command()
@@ -64,7 +65,7 @@ def export(
         folder = out / name if form == "csv" and len(inputs) > 1 else out
         try:
             summary = export_one(options.recording(path, calibration), form, folder, name)
-        except InputError as error:
+        except (InputError, OSError) as error:
             succeeded = False
             options.report_failure(path, error, as_json)
             continue

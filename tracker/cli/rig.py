@@ -11,7 +11,7 @@ import firmware_config
 from tracker.cli import options
 from tracker.core.errors import InputError
 from tracker.core.eyes import EYES
-from tracker.core.outputs import atomic_write, refuse_existing
+from tracker.core.outputs import SHARED_FILE, atomic_write, refuse_existing
 
 PROFILES = {file.stem: file for file in Path(firmware_config.__file__).parent.glob("profiles/*")}
 STEP_SECONDS = 1.5
@@ -62,7 +62,7 @@ def check(out: Path, **choice: Any) -> None:
         raise InputError(
             "both eyes closed, or neither did; cover the right one with a card, and try again"
         )
-    with atomic_write(out) as draft:
+    with atomic_write(out, SHARED_FILE) as draft:
         draft.write_text(rig_text(dataclasses.replace(given, cameras=tuple(found))), "utf-8")
     for camera in found:
         mirrored = "mirrored" if camera.view.mirror else "not mirrored"
@@ -93,7 +93,7 @@ def firmware(out: Path) -> None:
     from firmware_config.building import build_firmware
 
     refuse_existing(out)
-    with atomic_write(out) as draft:
+    with atomic_write(out, SHARED_FILE) as draft:
         build_firmware(draft)
     click.echo(f"wrote {out}; upload it with: avrdude -c arduino -p m328p -P PORT -U flash:w:{out}")
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from tracker.cli import options
-from tracker.stream.messages import PupilSample
+from tracker.stream.samples import PupilSample
 
 
 def describe(sample: PupilSample) -> str:
@@ -47,7 +47,10 @@ def subscribe(
     """
     from tracker.stream.client import Client
 
-    with Client(**where, timeout=timeout) as client, contextlib.suppress(KeyboardInterrupt):
+    with (
+        Client(**where, timeout=timeout, stop_at_end=True) as client,
+        contextlib.suppress(KeyboardInterrupt),
+    ):
         if topics or as_json:
             topics = topics or tuple(client.pupil_topics(eye))
             for message in itertools.islice(client.messages(*topics, latest=latest), count):

@@ -11,7 +11,7 @@ import click
 
 from firmware_config.rig import HALVES, ROTATIONS, View
 from tracker.cli import options
-from tracker.core.errors import InputError
+from tracker.core.errors import InputError, explained
 from tracker.core.eyes import EYES
 
 
@@ -79,8 +79,8 @@ def track(
             eye_id = EYES.index(eye) if eye else None
             footage = RecordedVideo(path, eye_id) if is_recording(path) else open_footage(path)
             plans.append(Job(footage, table, video, stills, fps, View(**view)))
-        except InputError as error:
-            plans.append(error)
+        except (InputError, OSError) as error:
+            plans.append(InputError(explained(error)))
     jobs = [plan for plan in plans if isinstance(plan, Job)]
     if jobs:
         warm_up()

@@ -11,3 +11,10 @@ class InputError(GazedError, ValueError):
 
 class DaemonUnreachableError(GazedError, TimeoutError):
     """No daemon answered, or it fell silent."""
+
+
+def explained(error: Exception) -> str:
+    """An error's message, with the system's own put in the same form as ours."""
+    if isinstance(error, OSError) and error.filename:
+        return f"cannot use {error.filename}: {error.strerror}; check the path"
+    return str(error)

@@ -12,6 +12,8 @@ from typing import Any
 from tracker.core.errors import InputError
 
 LONGEST_NAME = 60
+# What is known of a subject is its owner's alone. The umask can only take more away.
+PRIVATE_FILE, PRIVATE_FOLDER, SHARED_FILE = 0o600, 0o700, 0o666
 
 
 def refuse_existing(path: Path) -> None:
@@ -30,9 +32,16 @@ def refuse_foreign(path: Path, header: str) -> None:
     refuse_existing(path)
 
 
+def make_folder(folder: Path) -> None:
+    """With any parents that are missing. Their names may be subjects', so they are private."""
+    for each in (*reversed(folder.parents), folder):
+        if not each.is_dir():
+            each.mkdir(PRIVATE_FOLDER, exist_ok=True)
+
+
 def refuse_unwritable(folder: Path) -> None:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"cannot write in {folder}: {error.strerror}; choose another") from None
@@ -54,12 +63,12 @@ def file_stem(text: str) -> str:
 
 
 @contextlib.contextmanager
-def atomic_write(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path, mode: int = PRIVATE_FILE) -> Iterator[Path]:
     """A path to write to, which takes the name `path` only if the block succeeds."""
-    draft = path.with_name(f".{path.stem}.{os.getpid()}{path.suffix}")
+    draft = path.with_name(f".{os.urandom(6).hex()}{path.suffix}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch()
+        make_folder(path.parent)
+        draft.touch(mode)
         try:
             yield draft
             draft.replace(path)

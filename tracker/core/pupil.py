@@ -17,5 +17,9 @@ class Pupil(NamedTuple):
     bright: bool = False  # whether the pupil is brighter than the iris
     glints: tuple[tuple[float, float], ...] = ()  # nearest the pupil first
 
+    @property
+    def ellipse(self) -> tuple[float, float, float, float, float]:
+        return self.x, self.y, self.major, self.minor, self.angle_deg
+
 
 NO_PUPIL = Pupil()

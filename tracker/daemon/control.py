@@ -4,32 +4,31 @@ import logging
 import math
 from pathlib import Path
 
-import msgpack
 import zmq
 
 from firmware_config.illuminator import Illuminator
 from firmware_config.rig import Rig
 from firmware_config.rig_file import rig_text
 from tracker import __version__
-from tracker.core import targets
 from tracker.daemon.calibration_link import CalibrationLink
 from tracker.daemon.eye import Eye
-from tracker.daemon.gaze import Gaze
+from tracker.daemon.gaze import GazeStream
 from tracker.daemon.health import Health
 from tracker.daemon.previews import ENCODERS, Previews
 from tracker.daemon.recorder_link import RecorderLink
 from tracker.daemon.requests import Requests
 from tracker.daemon.subject import Subject
 from tracker.sources.simulator import Stage
-from tracker.stream import messages
+from tracker.stream import messages, topics
 from tracker.stream.backbone import Backbone
-from tracker.stream.messages import Message, notification
+from tracker.stream.messages import LARGEST_MAP_BYTES, Message, notification
 from tracker.stream.pupil_time import PupilTime
+from tracker.stream.relay import Relay
+from tracker.stream.schemas import EventMessage
 
 log = logging.getLogger(__name__)
 
-LARGEST_PAYLOAD_BYTES = 256 * 1024  # unpacking more would hold up the eyes
-REFUSAL = f"Refused: send a msgpack map of at most {LARGEST_PAYLOAD_BYTES} bytes."
+REFUSAL = f"Refused: send a msgpack map of at most {LARGEST_MAP_BYTES} bytes."
 BY_FIRST_LETTER = ("R", "r", "T", "t", "v")  # as in Pupil; the other commands match whole
 
 
@@ -43,25 +42,32 @@ class Control:
         illuminator: Illuminator | None,
         rig: Rig,
         recordings: Path,
-        gaze: Gaze,
+        gaze: GazeStream,
         stage: Stage,
     ) -> None:
         self._backbone, self._previews, self._time = backbone, previews, time
         self._eyes, self._lost = eyes, dict.fromkeys((eye.id for eye in eyes), False)
         self._subject, self._stage = Subject(eyes, gaze, time, self.publish), stage
-        self.health = Health(eyes, previews, time, illuminator, rig_text(rig), self._subject)
+        self.health = Health(
+            eyes, previews, time, illuminator, rig_text(rig), self._subject, self._status
+        )
         self._recorder = RecorderLink(
             backbone.port, recordings, self.publish, self.health.status, self._subject.calibration
         )
-        self.health.recording = self._recorder.status
         self._calibrator = CalibrationLink(backbone.port, self.publish)
-        self._requests = Requests(eyes, self.health, self.publish, illuminator, self._subject)
-        self._out = backbone.publisher()
-        self._heard = backbone.subscriber(messages.NOTIFY)
-        self._heard.subscribe(targets.TOPIC)
+        self._requests = Requests(
+            eyes, self.health, self.publish, illuminator, self._subject, self._recorder
+        )
+        self._out = backbone.publisher(zmq.XPUB)
+        self._relay = Relay(backbone.foreign, self._out)
+        self._heard = backbone.subscriber(topics.NOTIFY)
+        self._heard.subscribe(topics.TARGET)
         self._poller = zmq.Poller()
-        self._poller.register(backbone.remote, zmq.POLLIN)
-        self._poller.register(self._heard, zmq.POLLIN)
+        for socket in (backbone.remote, backbone.foreign, self._out, self._heard):
+            self._poller.register(socket, zmq.POLLIN)
+
+    def _status(self) -> Message:
+        return {**self._recorder.status(), "relay_dropped": self._relay.dropped}
 
     def close(self) -> None:
         self._subject.close()
@@ -69,12 +75,11 @@ class Control:
         self._out.close()
         self._heard.close()
 
-    def publish(self, message: Message) -> None:
-        self._forward(messages.encode({"timestamp": self._time.now(), **message}))
-
-    def _forward(self, parts: list[bytes]) -> None:
+    def publish(self, message: Message | EventMessage) -> None:
+        if isinstance(message, dict):
+            message = {"timestamp": self._time.now(), **message}
         self._out.get(zmq.EVENTS)  # takes in new subscriptions, which a send may put off
-        self._out.send_multipart(parts)
+        self._out.send_multipart(messages.encode(message))
 
     def announce_lost_sources(self) -> None:
         for eye in self._eyes:
@@ -90,12 +95,15 @@ class Control:
     def serve(self, timeout_ms: int) -> None:
         """Deal with what arrives next, waiting no longer than `timeout_ms` for it."""
         ready, remote = dict(self._poller.poll(timeout_ms)), self._backbone.remote
+        self._relay.pump()  # first, so that a marker sent just before `r` is recorded
         if remote in ready:
             self._answer(remote.recv_multipart())
         if self._heard in ready:
             self._react(self._heard.recv_multipart())
         self._recorder.look()
-        if not ready:  # so that a last word is heard before its speaker's exit is seen
+        if (
+            self._heard not in ready
+        ):  # so that a last word is heard before its speaker's exit is seen
             self._calibrator.look()
         self._subject.look()
 
@@ -117,17 +125,17 @@ class Control:
 
     def _reply(self, parts: list[bytes]) -> bytes:
         if len(parts) == 1:
-            return self._command(parts[0][:LARGEST_PAYLOAD_BYTES].decode(errors="replace")).encode()
-        topic, too_large = parts[0].decode(errors="replace"), len(parts[1]) > LARGEST_PAYLOAD_BYTES
-        if topic.startswith(messages.REQUEST):
+            return self._command(parts[0][:LARGEST_MAP_BYTES].decode(errors="replace")).encode()
+        topic, too_large = parts[0].decode(errors="replace"), len(parts[1]) > LARGEST_MAP_BYTES
+        if topic.startswith(topics.REQUEST):
             if too_large:
-                return msgpack.packb({"error": REFUSAL})
-            name = topic.removeprefix(messages.REQUEST)
-            return msgpack.packb(self._requests.answer(name, messages.decode(parts[1])))
+                return messages.pack({"error": REFUSAL})
+            name = topic.removeprefix(topics.REQUEST)
+            return messages.pack(self._requests.answer(name, messages.decode(parts[1])))
         # Forwarding anything else would crash subscribers that unpack what they get.
-        if too_large or messages.decode(parts[1], lenient=True) is None:
+        if too_large or messages.decode(parts[1]) is None:
             return REFUSAL.encode()
-        self._forward(parts)
+        self._relay.forward(parts)
         return b"Message forwarded."
 
     def _command(self, text: str) -> str:
@@ -165,8 +173,8 @@ class Control:
         return "Timesync successful."
 
     def _react(self, parts: list[bytes]) -> None:
-        subject = parts[0].decode(errors="replace").removeprefix(messages.NOTIFY)
-        small = len(parts) > 1 and len(parts[1]) <= LARGEST_PAYLOAD_BYTES
+        subject = parts[0].decode(errors="replace").removeprefix(topics.NOTIFY)
+        small = len(parts) > 1 and len(parts[1]) <= LARGEST_MAP_BYTES
         note = (messages.decode(parts[1]) if small else None) or {}
         self._recorder.hear(subject, note)
         self._calibrator.hear(subject, bool(self._subject.gaze.screen))
@@ -176,5 +184,6 @@ class Control:
             else:
                 log.warning("a client asked for frames as %r; use %s", form, list(ENCODERS))
             self.publish(notification("frame_publishing.started", format=self._previews.format))
-        elif subject == targets.TOPIC:
-            self._stage.show(targets.target_of(note))
+        elif subject == topics.TARGET:
+            shown = topics.parse(subject, parts[-1])
+            self._stage.show(shown and shown.target())

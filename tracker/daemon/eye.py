@@ -5,23 +5,23 @@ import secrets
 import threading
 from typing import NamedTuple
 
-import msgpack
 import zmq
 
 from firmware_config.rig import Camera
-from tracker.core.clock import now_ns
+from tracker.core.clock import SECOND, now_ns
 from tracker.core.errors import InputError
 from tracker.core.frames import Frame, Source
-from tracker.core.pupil import NO_PUPIL, Pupil
+from tracker.core.pupil import NO_PUPIL
 from tracker.daemon.filming import Film
-from tracker.daemon.gaze import Gaze
+from tracker.daemon.gaze import GazeStream, send
 from tracker.daemon.previews import Previews
 from tracker.detection.tracker import PupilTracker
-from tracker.stream.messages import encode, pupil_message, pupil_topic
+from tracker.gaze.estimator import GazeEstimator
+from tracker.stream.messages import encode
 from tracker.stream.pupil_time import PupilTime
+from tracker.stream.sample_messages import pupil_2d
 
 LATENCIES_KEPT = 20_000
-UNMODELLED_KEPT = 1000  # samples that wait for the modelling process
 
 
 class Counts(NamedTuple):
@@ -35,18 +35,22 @@ class Counts(NamedTuple):
 class Eye:
     def __init__(self, camera: Camera, source: Source, tracker: PupilTracker) -> None:
         self.id, self.camera, self.source, self.tracker = camera.eye, camera, source, tracker
-        self.between_frames = threading.Lock()  # hold it to touch `tracker` or `frame`
+        self.between_frames = threading.Lock()  # hold it to touch `tracker`, `estimator` or `frame`
         self.frame: Frame | None = None
         self.pupil, self.film = NO_PUPIL, Film(self.id)
         self.counts = Counts()
         self.latencies_ns: collections.deque[int] = collections.deque(maxlen=LATENCIES_KEPT)
-        self.unmodelled = collections.deque[tuple[int, Pupil]](maxlen=UNMODELLED_KEPT)
+        self.estimator = GazeEstimator()
 
     def run(
-        self, socket: zmq.Socket[bytes], time: PupilTime, previews: Previews, gaze: Gaze, lit: bool
+        self,
+        socket: zmq.Socket[bytes],
+        time: PupilTime,
+        previews: Previews,
+        gaze_stream: GazeStream,
+        lit: bool,
     ) -> None:
         """Until the source ends or is closed. A rig that is `lit` by us also reports brightness."""
-        topic, pack = pupil_topic(self.id).encode(), msgpack.Packer().pack
         stream_id = secrets.randbits(31)
         while (frame := self.source.read()) is not None:
             with self.between_frames:
@@ -57,19 +61,20 @@ class Eye:
                 except InputError as error:
                     raise InputError(f"{self.source.name}: {error}") from None
                 self.frame, self.pupil = frame, pupil
+                gaze = self.estimator.update(pupil, frame.capture_ns / SECOND)
+                model, model_id = self.estimator.model, self.estimator.model_id
             _, seq, valid = self.counts
             timestamp = time.at(frame.capture_ns)
-            message = pupil_message(self.id, seq, frame, pupil, timestamp)
+            message = pupil_2d(self.id, stream_id, seq, frame, gaze, timestamp)
+            message.detect_start_ns = start_ns
             if lit:
-                message["brightness"] = float(frame.image[::16, ::16].mean())
-            message.update(stream_id=stream_id, detect_start_ns=start_ns, publish_ns=now_ns())
-            payload = pack(message)
-            socket.send(topic, zmq.SNDMORE)
-            socket.send(payload)
-            gaze.publish(socket, message, pupil)
-            self.unmodelled.append((frame.capture_ns, pupil))
+                message.brightness = float(frame.image[::16, ::16].mean())
+            send(socket, message)
+            if model:
+                gaze_stream.publish(socket, message, gaze, model, model_id)
+
             self.counts = Counts(frame.frame_id + 1, seq + 1, valid + pupil.valid)
-            self.latencies_ns.append(message["publish_ns"] - frame.capture_ns)
+            self.latencies_ns.append(message.publish_ns - frame.capture_ns)
             for event in frame.events:
                 socket.send_multipart(
                     encode({**event, "timestamp": timestamp + event["timestamp"]})

@@ -5,7 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 from tracker.core.frames import Frame
-from tracker.stream.messages import Message, video_topic
+from tracker.stream.messages import Message
+from tracker.stream.schemas import Sample
+from tracker.stream.topics import video_topic
 
 FRAMES_QUEUED = 32
 STATE_EVERY = 100  # frames, so that one lost frame spoils little
@@ -34,10 +36,12 @@ class Film:
         self._state_due = STATE_EVERY - 1
         return True
 
-    def offer(self, frame: Frame, sample: Message, state: dict[str, Any] | None) -> None:
+    def offer(self, frame: Frame, sample: Sample, state: dict[str, Any] | None) -> None:
         if self._rolling:
             shared = ("seq", "stream_id", "frame_id", "capture_ns", "timestamp")
-            self.frames.append((frame, {name: sample[name] for name in shared} | {"state": state}))
+            self.frames.append(
+                (frame, {name: getattr(sample, name) for name in shared} | {"state": state})
+            )
 
     def take(self) -> Message:
         frame, header = self.frames.popleft()

@@ -9,8 +9,9 @@ from tracker.core.clock import SECOND, now_ns, percentiles_ms
 from tracker.daemon.eye import Counts, Eye
 from tracker.daemon.previews import Previews
 from tracker.daemon.subject import Subject
-from tracker.stream.messages import STATUS, Message
+from tracker.stream.messages import Message
 from tracker.stream.pupil_time import PupilTime
+from tracker.stream.topics import STATUS
 
 
 class Health:
@@ -22,10 +23,12 @@ class Health:
         illuminator: Illuminator | None,
         rig: str,
         subject: Subject,
+        more: Callable[[], Message],
     ) -> None:
+        """`more` gives the fields that other parts of the daemon add."""
         self._illuminator, self._rig, self._subject = illuminator, rig, subject
         self._eyes, self._previews, self._time = eyes, previews, time
-        self.recording: Callable[[], Message] = dict
+        self._more = more
         self._started_ns = self._measured_ns = now_ns()
         self._before = {eye.id: Counts() for eye in eyes}
         unmeasured = {"fps": None, "valid_share": None, "latency_ms": None}
@@ -54,10 +57,10 @@ class Health:
             "rig": self._rig,
             "subject": self._subject.id,
             "screen": screen and screen._asdict(),
-            **self.recording(),
+            **self._more(),
             "pid": os.getpid(),
             "uptime_s": (now_ns() - self._started_ns) / SECOND,
-            "preview_queued_bytes": self._previews.queued_bytes,
+            "preview_queued_bytes": self._previews.budget.queued_bytes,
             "illuminator": light and {**light.levels, "problem": light.problem},
             "eyes": [self._eye_status(eye) for eye in self._eyes],
         }

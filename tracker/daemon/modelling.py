@@ -2,16 +2,15 @@
 
 import contextlib
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from calibration.model import EyeModel
 from calibration.modeller import Modeller
 from calibration.observations import NOTHING, Intrinsics, Observations, observations_of
-from tracker.core.arrays import Floats
 from tracker.core.children import use_only_spare_time, yield_priority
-from tracker.core.clock import SECOND
+from tracker.core.events import Event
 from tracker.core.pupil import Pupil
 
 KEPT_S = 1.0
@@ -19,8 +18,7 @@ KEPT_S = 1.0
 
 class EyeBatch(NamedTuple):
     intrinsics: Intrinsics
-    roll_deg: float
-    samples: list[tuple[int, Pupil]]  # with their capture times
+    samples: list[tuple[float, Pupil]]  # with their capture times
     restart: bool  # forget all, and begin from `given`
     given: EyeModel | None
 
@@ -32,7 +30,7 @@ class EyeState(NamedTuple):
     slip_mm: float
 
 
-Reply = tuple[dict[int, EyeState], list[dict[str, Any]]]
+Reply = tuple[dict[int, EyeState], list[Event]]
 
 
 class Modelling:
@@ -47,8 +45,8 @@ class Modelling:
         states = {}
         for eye, part in batch.items():
             if part.restart:
-                self._modellers[eye] = Modeller(part.intrinsics, part.roll_deg, part.given)
-            times_s = np.array([capture_ns / SECOND for capture_ns, _ in part.samples])
+                self._modellers[eye] = Modeller(part.intrinsics, part.given)
+            times_s = np.array([time_s for time_s, _ in part.samples])
             pupils = [pupil for _, pupil in part.samples]
             seen = observations_of(times_s, [p[1:7] for p in pupils], [p.glints for p in pupils])
             modeller, recent = self._modellers[eye], self._recent.get(eye, NOTHING).joined(seen)
@@ -60,30 +58,25 @@ class Modelling:
             states[eye] = EyeState(changed, model, modeller.problem, modeller.slip_mm)
         return states, self._new_events()
 
-    def _new_events(self) -> list[dict[str, Any]]:
+    def _new_events(self) -> list[Event]:
         """With no model there are no degrees, so only blinks are told."""
-        from tracker.events.both_eyes import merged, resampled
+        from tracker.events.both_eyes import EyeSamples, cyclopean
 
         running = {e: s for e, s in self._recent.items() if (s.times_s > self._until_s).any()}
         if not running:
             return []
         models = {e: m.model for e in running if (m := self._modellers[e]).model and not m.problem}
         models = {e: m for e, m in models.items() if m.calibrated} or models
-        tables: list[Floats] = []
-        end_s = min(seen.times_s[-1] for seen in running.values())
+        eyes = []
         for eye in models or running:
             seen = running[eye]
-            if not tables:
-                times_s = seen.times_s[(seen.times_s > self._until_s) & (seen.times_s <= end_s)]
             degrees = models[eye].degrees(seen.ellipses) if models else 0 * seen.ellipses[:, :2]
-            tables.append(
-                resampled(seen.times_s, np.column_stack([degrees, seen.occluded()]), times_s)
-            )
-        self._until_s = end_s
-        degrees = merged(tables[0][:, :2], tables[-1][:, :2])
-        found = self._events.add(times_s, degrees, np.fmax(tables[0][:, 2], tables[-1][:, 2]))
+            eyes.append(EyeSamples(seen.times_s, degrees, seen.occluded()))
+        end_s, times_s = min(seen.times_s[-1] for seen in running.values()), eyes[0].times_s
+        fresh_s, self._until_s = times_s[(times_s > self._until_s) & (times_s <= end_s)], end_s
+        found = self._events.add(*cyclopean(eyes, fresh_s))
         calibrated = any(model.calibrated for model in models.values())
-        return [{**e, "calibrated": calibrated} for e in found if models or e["label"] == "blink"]
+        return [e._replace(calibrated=calibrated) for e in found if models or e.label == "blink"]
 
 
 def warm_up() -> None:

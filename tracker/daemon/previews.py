@@ -1,22 +1,19 @@
 """`frame.eye.<id>` and `video.<id>`: sent from a thread of their own, while someone subscribes."""
 
-import collections
 import threading
-import weakref
 from collections.abc import Callable
 
 import cv2
-import numpy as np
 import zmq
 
 from firmware_config.rig import View
 from tracker.core.arrays import Bytes
 from tracker.core.frames import Frame
 from tracker.daemon.filming import Film
-from tracker.stream.messages import encode, frame_topic, video_topic
+from tracker.stream.budget import Budget
+from tracker.stream.messages import encode
+from tracker.stream.topics import frame_topic, video_topic
 
-# ZeroMQ limits its queues by messages, not bytes. Past this, previews are dropped.
-QUEUED_BYTES = 64 * 2**20
 JPEG_QUALITY = 85
 IDLE_S = 0.05  # between looks for new subscribers
 
@@ -32,12 +29,11 @@ class Previews:
         self._films, eyes = {film.eye: film for film in films}, [film.eye for film in films]
         self.format = "jpeg"
         self.sent = dict.fromkeys(eyes, 0)
-        self.queued_bytes = 0
+        self.budget = Budget()
         self._offered = dict.fromkeys(eyes, 0)
         self._watched: set[int] = set()
         self._prefixes: set[bytes] = set()
         self._newest: dict[int, tuple[Frame, float]] = {}
-        self._freed: collections.deque[int] = collections.deque()
         self._wake = threading.Event()
         self._closed = False
 
@@ -62,16 +58,12 @@ class Previews:
             self._wake.wait(IDLE_S)
             self._wake.clear()
             self._follow_subscriptions(socket)
-            while self._freed:
-                self.queued_bytes -= self._freed.popleft()
             for film in self._films.values():
                 while film.frames:
-                    topic, payload = encode(film.take())
-                    if self.queued_bytes < QUEUED_BYTES:
-                        self._send_counted(socket, [topic], np.frombuffer(payload, np.uint8))
+                    self.budget.send(socket, encode(film.take()))
             for eye in list(self._newest):
                 frame, timestamp = self._newest.pop(eye)
-                if self.queued_bytes < QUEUED_BYTES:
+                if self.budget.has_room():
                     self._send(socket, eye, frame, timestamp)
 
     def _follow_subscriptions(self, socket: zmq.Socket[bytes]) -> None:
@@ -91,7 +83,7 @@ class Previews:
     def _send(self, socket: zmq.Socket[bytes], eye: int, frame: Frame, timestamp: float) -> None:
         form, (height, width) = self.format, frame.image.shape
         as_sent = frame.jpeg if form == "jpeg" and frame.view == View() else None
-        data = np.frombuffer(as_sent, np.uint8) if as_sent else ENCODERS[form](frame.image)
+        data = as_sent or ENCODERS[form](frame.image)
         header = {
             "topic": frame_topic(eye),
             "width": width,
@@ -101,11 +93,4 @@ class Previews:
             "format": form,
             "capture_ns": frame.capture_ns,
         }
-        self._send_counted(socket, encode(header), data)
-        self.sent[eye] += 1
-
-    def _send_counted(self, socket: zmq.Socket[bytes], head: list[bytes], data: Bytes) -> None:
-        # ZeroMQ keeps `data` alive until the last subscriber's queue has let go of it.
-        self.queued_bytes += data.nbytes
-        weakref.finalize(data, self._freed.append, data.nbytes)
-        socket.send_multipart([*head, zmq.Frame(data.data, copy=False)], copy=False)
+        self.sent[eye] += self.budget.send(socket, [*encode(header), data])

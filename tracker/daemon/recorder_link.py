@@ -8,17 +8,13 @@ from pathlib import Path
 
 from tracker.core.children import detached
 from tracker.core.clock import SECOND, now_ns
-from tracker.stream.messages import (
-    RECORDER_READY,
-    RECORDER_START,
-    RECORDER_STOP,
-    Message,
-    notification,
-)
+from tracker.stream.messages import Message, notification
+from tracker.stream.topics import RECORDER_READY, RECORDER_START, RECORDER_STOP
 
 log = logging.getLogger(__name__)
 
 PATIENCE_NS = 10 * SECOND
+SILENT_NS = 3 * SECOND  # after which an earlier daemon's recorder is taken to have died
 
 
 class RecorderLink:
@@ -31,7 +27,9 @@ class RecorderLink:
         calibration: Callable[[], Message],
     ) -> None:
         self._arguments = [str(port), str(folder.absolute()), str(os.getpid())]
-        self._folder, self._path = str(folder.absolute()), None
+        self._folder = str(folder.absolute())
+        self._path: str | None = None
+        self._stopped_path, self._alive_ns = "", 0
         self._publish, self._status, self._calibration = publish, status, calibration
         self._process: subprocess.Popen[bytes] | None = None
         self._ready = self._wanted = False
@@ -40,6 +38,11 @@ class RecorderLink:
 
     def status(self) -> Message:
         return {"recordings": self._folder, "recording": self._path}
+
+    def alive(self, path: str) -> None:
+        """A recorder that an earlier daemon started is still writing `path`."""
+        if not self._process and path != self._stopped_path:
+            self._path, self._alive_ns = path, now_ns()
 
     def reply_when_started(self, reply: Callable[[str], None]) -> None:
         self._waiting.append((now_ns() + PATIENCE_NS, reply))
@@ -54,10 +57,11 @@ class RecorderLink:
             self._ready = True
         elif subject == "recording.started":
             log.info("recording to %s", note.get("rec_path"))
-            self._path = note.get("rec_path")
+            self._path, self._alive_ns = str(note.get("rec_path")), now_ns()
             self._answer("OK")
-        elif subject == "recording.stopped" and note.get("rec_path") == self._path:
-            self._path = None
+        elif subject == "recording.stopped":
+            self._stopped_path = str(note.get("rec_path"))
+            self._path = None if self._path == self._stopped_path else self._path
         elif subject == "recording.failed":
             log.error("recording failed: %s", note.get("reason"))
             self._path = None
@@ -89,5 +93,7 @@ class RecorderLink:
             self._process, self._ready, self._held = None, False, []
             if self._wanted:
                 self._publish(notification("recording.failed", reason="the recorder has died"))
+        if not self._process and now_ns() > self._alive_ns + SILENT_NS:
+            self._path = None
         if self._waiting and now_ns() > self._waiting[0][0]:
             self._answer("Recording failed: the recorder has not started; is the disk stalled?")

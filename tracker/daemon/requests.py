@@ -11,6 +11,7 @@ from tracker.core.errors import InputError
 from tracker.core.frames import Frame
 from tracker.daemon.eye import Eye
 from tracker.daemon.health import Health
+from tracker.daemon.recorder_link import RecorderLink
 from tracker.daemon.subject import Subject
 from tracker.detection.patterns import PatternSet
 from tracker.stream.messages import Message, field_of, notification
@@ -50,12 +51,14 @@ class Requests:
         publish: Callable[[Message], None],
         illuminator: Illuminator | None,
         subject: Subject,
+        recorder: RecorderLink,
     ) -> None:
         self._illuminator, self._subject = illuminator, subject
         self._eyes, self._publish = {eye.id: eye for eye in eyes}, publish
         self._handlers: dict[str, Callable[[Message], Any]] = {
             "status": lambda _: health.status(),
             "subject.set": lambda fields: subject.set_subject(field_of(fields, "id", str)),
+            "recorder.alive": lambda fields: recorder.alive(field_of(fields, "rec_path", str)),
             "screen.set": self._set_screen,
             "calibration.get": lambda _: subject.calibration(),
             "calibration.set": lambda fields: subject.calibrate(fields.get("calibration")),

@@ -18,7 +18,7 @@ from firmware_config.rig import Rig
 from tracker.core.clock import MILLISECOND, SECOND, now_ns
 from tracker.daemon.control import Control
 from tracker.daemon.eye import Eye
-from tracker.daemon.gaze import Gaze
+from tracker.daemon.gaze import GazeStream
 from tracker.daemon.opening import open_sources
 from tracker.daemon.previews import Previews
 from tracker.detection.backends import choose_backend
@@ -27,8 +27,9 @@ from tracker.detection.warmup import warm_up
 from tracker.sources.simulator import Stage
 from tracker.stream.access import Access
 from tracker.stream.backbone import Backbone
-from tracker.stream.messages import STOPPED, Message, notification
+from tracker.stream.messages import Message, notification
 from tracker.stream.pupil_time import PupilTime
+from tracker.stream.topics import STOPPED
 
 LOOK_AROUND_MS = 50  # for a signal, a model, or a source that is lost or has ended
 GIL_SLICE_S = 0.0002
@@ -62,7 +63,7 @@ def run(
             for eye_id, source in sources.items()
         ]
         previews, pupil_time = Previews([eye.film for eye in eyes]), PupilTime()
-        gaze = Gaze(list(sources), rig.screen, stack.enter_context(backbone.publisher()))
+        gaze = GazeStream(rig.screen, stack.enter_context(backbone.publisher()))
         control = Control(
             backbone, eyes, previews, pupil_time, illuminator, rig, recordings, gaze, stage
         )
@@ -86,7 +87,7 @@ def run(
                     source.close()
         status = control.health.status()
         control.publish(status)
-        control.publish(notification(STOPPED))
+        control.publish(notification(STOPPED, ended=not signals))
         time.sleep(DRAIN_S)
     return status
 

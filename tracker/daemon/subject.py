@@ -1,7 +1,6 @@
 """Who is wearing the headset, and all that the daemon knows of their eyes."""
 
 import contextlib
-import itertools
 import logging
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -12,15 +11,18 @@ from calibration.stored import Calibration, CalibrationError
 from tracker.core.children import CONTEXT, child
 from tracker.core.clock import MILLISECOND, SECOND, now_ns
 from tracker.core.errors import InputError
+from tracker.core.events import Event
 from tracker.core.eyes import EYES
 from tracker.daemon import modelling
 from tracker.daemon.eye import Eye
-from tracker.daemon.gaze import Gaze, Mapped
+from tracker.daemon.gaze import GazeStream
 from tracker.daemon.modelling import EyeBatch, EyeState
 from tracker.detection.tracker import PupilTracker
 from tracker.stream.event_messages import event_messages
-from tracker.stream.messages import CALIBRATION_CHANGED, LONGEST_SUBJECT, Message, notification
+from tracker.stream.messages import Message, notification
 from tracker.stream.pupil_time import PupilTime
+from tracker.stream.schemas import LONGEST_SUBJECT, EventMessage
+from tracker.stream.topics import CALIBRATION_CHANGED, SUBJECT_CHANGED
 
 log = logging.getLogger(__name__)
 
@@ -35,14 +37,18 @@ class Subject:
     """For the main thread only."""
 
     def __init__(
-        self, eyes: list[Eye], gaze: Gaze, time: PupilTime, publish: Callable[[Message], None]
+        self,
+        eyes: list[Eye],
+        gaze: GazeStream,
+        time: PupilTime,
+        publish: Callable[[Message | EventMessage], None],
     ) -> None:
         self.id, self.gaze = "", gaze
         self._eyes, self._time, self._publish = {eye.id: eye for eye in eyes}, time, publish
         self._states = dict.fromkeys(self._eyes, _UNSEEN)
         self._quality: dict[int, dict[str, float | None]] = {}
-        self._restarts, self._lenses = set(self._eyes), dict[int, Intrinsics]()
-        self._model_ids, self._child = itertools.count(), contextlib.ExitStack()
+        self._restarts, self._intrinsics = set(self._eyes), dict[int, Intrinsics]()
+        self._child = contextlib.ExitStack()
         self._pipe: Connection | None = None
         self._asked_ns: int | None = None
         self._time_to_spare = True
@@ -61,7 +67,7 @@ class Subject:
                 eye.film.break_chain()
             self._restart(eye.id, _UNSEEN)
         self.id, self._quality = name, {}
-        self._publish(notification("subject.changed", id=name))
+        self._publish(notification(SUBJECT_CHANGED, id=name))
         self._publish(notification(CALIBRATION_CHANGED, calibration=self.calibration()))
 
     def calibration(self) -> Message:
@@ -100,7 +106,7 @@ class Subject:
         }
 
     def _restart(self, eye: int, state: EyeState) -> None:
-        self._eyes[eye].unmodelled.clear()
+        self._eyes[eye].estimator.unmodelled.clear()
         self._restarts.add(eye)
         self._adopt(eye, state._replace(changed=True))
 
@@ -109,8 +115,8 @@ class Subject:
         model = state.model if state.changed else old.model
         self._states[eye] = state._replace(model=model)
         if state.changed or state.problem != old.problem:
-            usable = Mapped(model, next(self._model_ids)) if model and not state.problem else None
-            self.gaze.in_use[eye] = usable
+            with self._eyes[eye].between_frames:
+                self._eyes[eye].estimator.adopt(None if state.problem else model)
             self._publish(notification("model.changed", eye_id=eye, **self.status(eye)))
 
     def look(self) -> None:
@@ -145,12 +151,13 @@ class Subject:
         self._pipe, self._awaiting, self._restarts = ours, True, set(self._eyes)
         return ours
 
-    def _take(self, states: dict[int, EyeState], events: list[Message]) -> None:
+    def _take(self, states: dict[int, EyeState], events: list[Event]) -> None:
         self._awaiting = False
         for eye in states.keys() - self._restarts:  # the others were overtaken by a request
             self._adopt(eye, states[eye])
         for event in events:
-            for message in event_messages(event, self._time, self.gaze.screen):
+            timestamp = self._time.at(round(event.start_s * SECOND))
+            for message in event_messages(event, timestamp, self.gaze.screen):
                 self._publish(message)
 
     def _batch(self, eye: Eye) -> EyeBatch | None:
@@ -158,14 +165,18 @@ class Subject:
             return None
         height, width = eye.frame.image.shape
         intrinsics = Intrinsics(
-            width, height, eye.camera.field_of_view_deg, eye.camera.settings.face
+            width,
+            height,
+            eye.camera.field_of_view_deg,
+            eye.camera.settings.face,
+            eye.camera.roll_deg,
         )
-        model, before = self._states[eye.id].model, self._lenses.get(eye.id, intrinsics)
+        model, before = self._states[eye.id].model, self._intrinsics.get(eye.id, intrinsics)
         if before != intrinsics or (model and model.eyeball.picture != (width, height)):
             self._quality.pop(eye.id, None)
             self._restart(eye.id, _UNSEEN)
-        restart, self._lenses[eye.id] = eye.id in self._restarts, intrinsics
+        restart, self._intrinsics[eye.id] = eye.id in self._restarts, intrinsics
         self._restarts.discard(eye.id)
-        samples = [eye.unmodelled.popleft() for _ in range(len(eye.unmodelled))]
+        samples = [eye.estimator.unmodelled.popleft() for _ in range(len(eye.estimator.unmodelled))]
         given = self._states[eye.id].model if restart else None
-        return EyeBatch(intrinsics, eye.camera.roll_deg, samples, restart, given)
+        return EyeBatch(intrinsics, samples, restart, given)

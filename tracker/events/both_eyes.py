@@ -1,10 +1,21 @@
 """Two eyes' samples on one timeline."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from tracker.core.arrays import Floats
+from tracker.core.arrays import Floats, Mask
 
 SLACK = 1.75  # sample periods; nothing is interpolated across a longer step
+
+
+class EyeSamples(NamedTuple):
+    times_s: Floats
+    degrees: Floats
+    occluded: Mask  # whether a lid shows on the pupil
+
+    def take(self, which: Mask) -> "EyeSamples":
+        return EyeSamples(self.times_s[which], self.degrees[which], self.occluded[which])
 
 
 def resampled(times_s: Floats, values: Floats, onto_s: Floats) -> Floats:
@@ -28,3 +39,25 @@ def merged(one: Floats, other: Floats) -> Floats:
         return np.where(np.isfinite(one), one, other)
     half = np.column_stack([np.interp(np.arange(len(one)), both, axis[both]) for axis in half.T])
     return np.where(np.isfinite(one), one + half, other - half)
+
+
+def shared_times(one_s: Floats, other_s: Floats) -> Floats:
+    """The times of the eye with more samples, and the other's wherever it has none."""
+    more_s, fewer_s = sorted((one_s, other_s), key=len, reverse=True)
+    if len(fewer_s) < 2:
+        return more_s
+    edges_s = np.concatenate([[-np.inf], more_s, [np.inf]])
+    after = np.searchsorted(edges_s, fewer_s)
+    clear_s = np.minimum(edges_s[after] - fewer_s, fewer_s - edges_s[after - 1])
+    return np.union1d(more_s, fewer_s[clear_s > 0.7 * np.median(np.diff(more_s))])
+
+
+def cyclopean(eyes: list[EyeSamples], times_s: Floats | None = None) -> EyeSamples:
+    """One or two eyes as one, for finding events; at `times_s`, or wherever either has samples."""
+    if times_s is None:
+        times_s = shared_times(eyes[0].times_s, eyes[-1].times_s)
+    tables = [resampled(e.times_s, np.column_stack([e.degrees, e.occluded]), times_s) for e in eyes]
+    one, other = tables[0], tables[-1]
+    return EyeSamples(
+        times_s, merged(one[:, :2], other[:, :2]), np.fmax(one[:, 2], other[:, 2]) > 0
+    )

@@ -3,13 +3,14 @@
 import functools
 import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 from scipy.interpolate import PchipInterpolator
 
 from tracker.core.arrays import Floats, Integers, Mask
+from tracker.core.events import Event
 from tracker.events.saccades import (
     BLINK,
     FIXATION,
@@ -27,6 +28,7 @@ SETTINGS_FILE = Path(__file__).with_name("classifier.json")
 BLINK_S = (0.05, 0.7)  # shorter or longer gaps are lost tracking
 LONGEST_STEP_S = 0.2  # longer pauses are shortened to this, so that they cost no memory
 SKIPPED = 2.5  # sample periods between rows; more means that frames were dropped
+SPEED_SPAN_S = 0.006  # a speed over less measures noise
 BLOCK, NOISE_BLOCKS, DRIFT_BLOCKS = 10, 41, 9  # medians are taken over every BLOCKth sample
 PURSUIT_REACHES_S = (0.1, 0.25, 0.6)
 AXIS_WEIGHTS = (1.0, 0.7)  # lids and a changing pupil make false drift, most of it vertical
@@ -93,7 +95,19 @@ def resample_evenly(times_s: Floats, degrees: Floats, gaps: Integers) -> EvenTra
     following = np.minimum(previous + (rows[previous] != grid), len(rows) - 1)
     between = np.maximum(gaps[previous], gaps[following])
     skipped = np.append(steps_s > SKIPPED * period_s, False)[previous] & (following != previous)
-    return EvenTrace(position, np.where(skipped, np.maximum(between, MISSING), between), rows)
+    between = np.where(skipped, np.maximum(between, MISSING), between)
+    return EvenTrace(_without_unseen_moves(position, between), between, rows)
+
+
+def _without_unseen_moves(position: Floats, gaps: Integers) -> Floats:
+    """How far the eye went while it was lost for long is no movement of the samples beside."""
+    starts, ends = runs(gaps)
+    lost = (gaps[starts] == MISSING) & (ends - starts >= BLINK_S[0] * RATE_HZ)
+    if not lost.any():
+        return position
+    unseen = ndimage.maximum_filter1d(np.repeat(lost, ends - starts), 3)
+    steps = np.diff(position, axis=0, prepend=position[:1])
+    return position - np.cumsum(steps * unseen[:, None], axis=0)
 
 
 def _running_median(values: Floats, blocks: int) -> Floats:
@@ -172,35 +186,41 @@ def classify(
     return np.where(found, np.where(own == MISSING, FIXATION, own), gaps)
 
 
-def describe(times_s: Floats, degrees: Floats, labels: Integers) -> list[dict[str, Any]]:
+def stretches(times_s: Floats, labels: Integers) -> tuple[Integers, Integers]:
+    """Where each event starts, and where the next does. None runs on across absent samples."""
+    steps_s = np.diff(times_s)
+    absent = (steps_s > SKIPPED * np.median(steps_s)) & (labels[1:] != MISSING)
+    return runs(np.cumsum(np.append(False, absent | (labels[1:] != labels[:-1]))))
+
+
+def describe(times_s: Floats, degrees: Floats, labels: Integers) -> list[Event]:
     """Each stretch of one label as an event."""
     if len(labels) < 2:
         return []
-    starts, ends = runs(labels)
+    starts, ends = stretches(times_s, labels)
     steps_s = np.diff(times_s)
     period_s = float(np.median(steps_s))
-    span = min(max(round(0.006 / period_s), 1), len(labels) - 1)  # shorter spans measure noise
+    span = min(max(round(SPEED_SPAN_S / period_s), 1), len(labels) - 1)
     speed = np.hypot(*(degrees[span:] - degrees[:-span]).T) / (times_s[span:] - times_s[:-span])
     speed = np.pad(speed, (span // 2, span - span // 2), "edge")
-    before = np.maximum(starts - np.isin(labels[starts], (SACCADE, PSO)), 0)
-    after = np.minimum(ends - 1 + np.isin(labels[starts], (SACCADE, PSO)), len(labels) - 1)
+
+    # A quick movement is measured from the samples on either side of it, where they are there.
+    quick = np.isin(labels[starts], (SACCADE, PSO))
+    joined = np.concatenate([[False], steps_s <= SKIPPED * period_s, [False]])
+    before, after = starts - (quick & joined[starts]), ends - 1 + (quick & joined[ends])
     spreads = np.fmax.reduceat(degrees, starts) - np.fmin.reduceat(degrees, starts)
-    x, y = (np.add.reduceat(degrees, starts) / (ends - starts)[:, None]).T
-    columns = {
-        "start_s": times_s[starts],
-        "duration_s": times_s[ends - 1] - times_s[starts] + period_s,
-        "x_deg": x,
-        "y_deg": y,
-        "amplitude_deg": np.hypot(*(degrees[after] - degrees[before]).T),
-        "peak_velocity_deg_s": np.fmax(np.fmax.reduceat(speed, starts), speed[before]),
-        "dispersion_deg": np.hypot(*spreads.T),
-    }
-    table = np.column_stack(list(columns.values()))
+    table = np.column_stack(
+        [
+            times_s[starts],
+            times_s[ends - 1] - times_s[starts] + period_s,
+            np.add.reduceat(degrees, starts) / (ends - starts)[:, None],
+            np.hypot(*(degrees[after] - degrees[before]).T),
+            np.fmax(np.fmax.reduceat(speed, starts), speed[before]),
+            np.hypot(*spreads.T),
+        ]
+    )
     table[labels[starts] >= BLINK, 2:] = np.nan
-    return [
-        {
-            "label": LABELS[label],
-            **{k: v if v == v else None for k, v in zip(columns, row, strict=True)},
-        }
-        for label, row in zip(labels[starts].tolist(), table.tolist(), strict=True)
-    ]
+    cells = table.astype(object)
+    cells[np.isnan(table)] = None
+    rows = zip(labels[starts].tolist(), cells.tolist(), strict=True)
+    return [Event(LABELS[label], *row) for label, row in rows]

@@ -1,10 +1,9 @@
 """The same events as offline, from samples as they come."""
 
-from typing import Any
-
 import numpy as np
 
-from tracker.core.arrays import Floats
+from tracker.core.arrays import Floats, Mask
+from tracker.core.events import Event
 from tracker.events import classifier
 
 DELAY_S = 0.3  # a sample's label may change until this much has followed it
@@ -18,7 +17,7 @@ class LiveEvents:
         self._settled: Floats = np.empty((0, 4))  # time, x, y and label, since the last event ended
         self._until_s, self._told_s = -np.inf, -np.inf
 
-    def add(self, times_s: Floats, degrees: Floats, occluded: Floats) -> list[dict[str, Any]]:
+    def add(self, times_s: Floats, degrees: Floats, occluded: Mask) -> list[Event]:
         """Events that have ended, then the one that has not, marked `ongoing`."""
         window = np.vstack([self._window, np.column_stack([times_s, degrees, occluded])])
         window = window[np.append(True, np.diff(window[:, 0]) > 0)[: len(window)]]
@@ -38,15 +37,15 @@ class LiveEvents:
             np.vstack([self._settled, np.column_stack([window[:, :3], labels])[fresh]])
         )
 
-    def _tell(self, settled: Floats) -> list[dict[str, Any]]:
+    def _tell(self, settled: Floats) -> list[Event]:
         self._settled = settled
         found = classifier.describe(settled[:, 0], settled[:, 1:3], settled[:, 3].astype(int))
-        if not (found := [event for event in found if event["start_s"] > self._told_s]):
+        if not (found := [event for event in found if event.start_s > self._told_s]):
             return []
-        *ended, last = ({**event, "ongoing": False} for event in found)
-        last["ongoing"] = last["duration_s"] < LONGEST_S
+        *ended, last = found
+        last = last._replace(ongoing=last.duration_s < LONGEST_S)
         # One sample is kept from before the open event, since a saccade is measured from there.
-        first = np.searchsorted(settled[:, 0], last["start_s"]) if last["ongoing"] else len(settled)
-        self._settled = settled[max(first - 1, 0) : len(settled) * last["ongoing"]]
+        first = np.searchsorted(settled[:, 0], last.start_s) if last.ongoing else len(settled)
+        self._settled = settled[max(first - 1, 0) : len(settled) * last.ongoing]
         self._told_s = settled[first - 1, 0] if first else self._told_s
         return [*ended, last]

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import hashlib
 import io
 import json
 import re
@@ -21,6 +22,7 @@ from tracker.recording.tables import Recording, number
 
 DESCRIPTION = {"Name": "gazed recordings", "BIDSVersion": "1.11.0", "DatasetType": "raw"}
 MOST_MISSING_ROWS = 10**7
+SUBJECT_KEY, HASH_DIGITS = "SubjectId", 8
 COLUMNS = {
     "timestamp": {"Description": "Time since the first sample, on a regular grid", "Units": "ms"},
     "x_coordinate": {"Description": "Pupil centre, from the picture's left", "Units": "pixel"},
@@ -48,17 +50,32 @@ def label(text: str) -> str:
     return re.sub("[^A-Za-z0-9]", "", unicodedata.normalize("NFKD", text))
 
 
-def files(recording: Recording, name: str) -> dict[str, Write]:
+def subject_label(subject: str, data_set: Path) -> str:
+    """The id's letters and digits; and a hash of it, if those could be someone else's."""
+    plain = label(subject) or ("" if subject else "unknown")
+    hashed = f"{plain}x{hashlib.sha256(subject.encode()).hexdigest()[:HASH_DIGITS]}"
+    folders = {folder.name.lower(): folder for folder in data_set.glob("sub-*")}
+    if not plain or f"sub-{hashed}".lower() in folders:
+        return hashed
+    if not (taken := folders.get(f"sub-{plain}".lower())):
+        return plain
+    sidecars = [json.loads(path.read_bytes()) for path in taken.glob("beh/*_physio.json")]
+    # A folder that does not say whose it is belongs to the id that is its very name.
+    owners = {sidecar[SUBJECT_KEY] for sidecar in sidecars if SUBJECT_KEY in sidecar}
+    return plain if (owners or {taken.name.removeprefix("sub-")}) <= {subject or plain} else hashed
+
+
+def files(recording: Recording, name: str, data_set: Path) -> dict[str, Write]:
     """Each file's path within the data set, and what writes it."""
     if len(recording.subjects) > 1:
         raise InputError(
             f"{recording.path} holds several subjects ({recording.subject}); export it as csv"
         )
-    subject, task = label(recording.subject) or "unknown", label(name) or "eyes"
+    subject, task = subject_label(recording.subject, data_set), label(name) or "eyes"
     eyes = [eye for eye in (0, 1) if (recording.pupils["eye"] == eye).sum() > 1]
     if not eyes:
         raise InputError(f"{recording.path} holds too few samples for BIDS; export it as csv")
-    start_ns = int(recording.pupils["capture_ns"].min())
+    start_ns = recording.start_ns
     planned: dict[str, Write] = {}
     for place, eye in enumerate(eyes, 1):
         stem = f"sub-{subject}/beh/sub-{subject}_task-{task}_recording-eye{place}_physio"
@@ -90,6 +107,7 @@ def _eye_files(
         table[slots[ours], 1], table[slots[ours], 2] = gaze["x_deg"][its], gaze["y_deg"][its]
     sidecar = {
         "TaskName": task,
+        SUBJECT_KEY: recording.subject or "unknown",
         "SamplingFrequency": 1000 / period_ms,
         "StartTime": times_ms[0] / 1000,
         "Columns": list(columns),

@@ -20,7 +20,7 @@ def export(recording: Recording, form: str, folder: Path, name: str) -> Message:
     if form == "csv":
         planned = {file: functools.partial(w, recording) for file, w in pupil_csv.FILES.items()}
     else:
-        planned = bids.files(recording, name)
+        planned = bids.files(recording, name, folder)
         if not (folder / "dataset_description.json").exists():
             planned["dataset_description.json"] = bids.json_file(bids.DESCRIPTION)
     for file in planned:

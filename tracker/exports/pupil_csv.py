@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from firmware_config.screen import EYE_CENTRES_MM
+from tracker.core.arrays import Floats, Records
+from tracker.core.clock import SECOND
 from tracker.core.eyes import BOTH_EYES
 from tracker.core.outputs import as_text
-from tracker.recording.tables import Recording, axes, number
-from tracker.stream.messages import EVENT_TOPICS, METHOD, METHOD_3D
+from tracker.recording.columns import axes
+from tracker.recording.tables import Recording
+from tracker.stream.schemas import METHOD_2D, METHOD_3D, quarter_turned
 
 BLOCK = 20_000
+CLOCK = "time_s"  # seconds from the first sample. Unlike Pupil time, `T` cannot set it back.
 PUPIL_HEADER = [
     *("pupil_timestamp", "world_index", "eye_id", "confidence", "norm_pos_x", "norm_pos_y"),
     *("diameter", "method", "ellipse_center_x", "ellipse_center_y"),
@@ -23,27 +26,32 @@ PUPIL_HEADER = [
     *("diameter_3d", "model_confidence", "model_id", *axes("sphere_center"), "sphere_radius"),
     *(*axes("circle_3d_center", "circle_3d_normal"), "circle_3d_radius", "theta", "phi"),
     *(f"projected_sphere_{end}" for end in ("center_x", "center_y", "axis_a", "axis_b", "angle")),
+    CLOCK,
 ]
 GAZE_HEADER = [
     *("gaze_timestamp", "world_index", "confidence", "norm_pos_x", "norm_pos_y", "base_data"),
     *axes("gaze_point_3d", "eye_center0_3d", "gaze_normal0", "eye_center1_3d", "gaze_normal1"),
     *("x_deg", "y_deg", "calibrated", "right_x_deg", "right_y_deg", "left_x_deg", "left_y_deg"),
+    CLOCK,
 ]
 BLINK_HEADER = [
     *("id", "start_timestamp", "duration", "end_timestamp", "start_frame_index", "index"),
-    *("end_frame_index", "confidence", "filter_response", "base_data"),
+    *("end_frame_index", "confidence", "filter_response", "base_data", CLOCK),
 ]
 EVENT_HEADER = [
     *("timestamp", "label", "duration_s", "x_deg", "y_deg", "amplitude_deg"),
-    *("peak_velocity_deg_s", "dispersion_deg", "calibrated"),
+    *("peak_velocity_deg_s", "dispersion_deg", "calibrated", CLOCK),
 ]
 ANNOTATION_COLUMNS = ["index", "timestamp", "label", "duration"]
 
 
-def _write_blocks(path: Path, header: list[str], blocks: Iterator[pl.DataFrame]) -> None:
+def _write_blocks(
+    path: Path, header: list[str], blocks: Iterator[pl.DataFrame], start_ns: int
+) -> None:
     with path.open("wb") as file:
         file.write(",".join(header).encode() + b"\n")
         for block in blocks:
+            block = block.with_columns(((pl.col("capture_ns") - start_ns) / SECOND).alias(CLOCK))
             cells = (pl.col(n) if n in block else pl.lit(None).alias(n) for n in header)
             block.select(cells).fill_nan(None).write_csv(
                 file, include_header=False, float_precision=6
@@ -57,7 +65,12 @@ def _write_rows(path: Path, header: list[str], rows: list[dict[str, Any]]) -> No
         table.writerows([as_text(row.get(key)) for key in header] for row in rows)
 
 
-def _near(table: NDArray[Any], block: NDArray[Any]) -> pl.DataFrame:
+def _blocks_in_order(table: Records) -> Iterator[Records]:
+    order = np.argsort(table["capture_ns"], kind="stable")
+    return (table[order[start : start + BLOCK]] for start in range(0, len(order), BLOCK))
+
+
+def _near(table: Records, block: Records) -> pl.DataFrame:
     """The rows of `table` from about the time of `block`."""
     times_ns, slack_ns = block["capture_ns"], 10**8
     low, high = times_ns.min() - slack_ns, times_ns.max() + slack_ns
@@ -66,14 +79,17 @@ def _near(table: NDArray[Any], block: NDArray[Any]) -> pl.DataFrame:
 
 def _pupil_blocks(recording: Recording) -> Iterator[pl.DataFrame]:
     col = pl.col
-    flat_names = {"timestamp": "pupil_timestamp", "eye": "eye_id", "major": "ellipse_axis_b"}
-    flat_names |= {"norm_x": "norm_pos_x", "norm_y": "norm_pos_y", "minor": "ellipse_axis_a"}
-    flat_names |= {"x": "ellipse_center_x", "y": "ellipse_center_y"}
-    for start in range(0, len(recording.pupils), BLOCK):
-        block = recording.pupils[start : start + BLOCK]
-        flat = pl.DataFrame(block).with_row_index()
-        flat = flat.with_columns(diameter=col("major"), ellipse_angle=(col("angle_deg") - 90) % 180)
-        solid = flat.join(_near(recording.pupils_3d, block), ["eye", "capture_ns"]).with_columns(
+    pupil_names = {"timestamp": "pupil_timestamp", "eye": "eye_id", "major": "ellipse_axis_b"}
+    pupil_names |= {"norm_x": "norm_pos_x", "norm_y": "norm_pos_y", "minor": "ellipse_axis_a"}
+    pupil_names |= {"x": "ellipse_center_x", "y": "ellipse_center_y"}
+    for block in _blocks_in_order(recording.pupils):
+        rows_2d = pl.DataFrame(block).with_row_index()
+        rows_2d = rows_2d.with_columns(
+            diameter=col("major"), ellipse_angle=quarter_turned(col("angle_deg"))
+        )
+        rows_3d = rows_2d.join(
+            _near(recording.pupils_3d, block), ["eye", "capture_ns"]
+        ).with_columns(
             *(col(f"sphere_{a}").alias(f"sphere_center_{a}") for a in "xyz"),
             *(col(f"normal_{a}").alias(f"circle_3d_normal_{a}") for a in "xyz"),
             *(
@@ -91,15 +107,13 @@ def _pupil_blocks(recording: Recording) -> Iterator[pl.DataFrame]:
             phi=pl.arctan2("normal_z", "normal_x"),
             method=pl.lit(METHOD_3D),
         )
-        both = pl.concat([flat.with_columns(method=pl.lit(METHOD)), solid], how="diagonal")
-        yield both.sort("index", "method").rename(flat_names)
+        both = pl.concat([rows_2d.with_columns(method=pl.lit(METHOD_2D)), rows_3d], how="diagonal")
+        yield both.sort("index", "method").rename(pupil_names)
 
 
 def _gaze_blocks(recording: Recording) -> Iterator[pl.DataFrame]:
     """Both eyes' gaze where there is any; elsewhere each eye's own."""
-    order = np.argsort(recording.gaze["capture_ns"], kind="stable")
-    for start in range(0, len(order), BLOCK):
-        block = recording.gaze[order[start : start + BLOCK]]
+    for block in _blocks_in_order(recording.gaze):
         near = _near(recording.gaze, block).sort("capture_ns")
         pairs = near.filter(pl.col("eye") == BOTH_EYES).select("capture_ns", paired=True)
         rows = pl.DataFrame(block).join_asof(
@@ -138,17 +152,26 @@ def _own(near: pl.DataFrame, eye: int) -> pl.DataFrame:
 
 
 def write_pupils(recording: Recording, path: Path) -> None:
-    _write_blocks(path, PUPIL_HEADER, _pupil_blocks(recording))
+    _write_blocks(path, PUPIL_HEADER, _pupil_blocks(recording), recording.start_ns)
 
 
 def write_gaze(recording: Recording, path: Path) -> None:
-    _write_blocks(path, GAZE_HEADER, _gaze_blocks(recording))
+    _write_blocks(path, GAZE_HEADER, _gaze_blocks(recording), recording.start_ns)
+
+
+def _clock(recording: Recording, times_ns: Floats) -> list[float]:
+    return ((times_ns - recording.start_ns) / SECOND).round(6).tolist()
 
 
 def _movements(recording: Recording) -> list[dict[str, Any]]:
-    told = (e.message for e in recording.events if e.topic in EVENT_TOPICS.values())
-    ended = (m for m in told if m.get("ongoing") is False and m.get("type") != "offset")
-    return [m for m in ended if None not in map(number, map(m.get, ("timestamp", "duration_s")))]
+    starts_ns = SECOND * np.array([event.start_s for event in recording.movements])
+    times = zip(
+        recording.timestamps_at(starts_ns).tolist(), _clock(recording, starts_ns), strict=True
+    )
+    return [
+        {**event._asdict(), "timestamp": timestamp, CLOCK: time_s}
+        for event, (timestamp, time_s) in zip(recording.movements, times, strict=True)
+    ]
 
 
 def write_events(recording: Recording, path: Path) -> None:
@@ -156,14 +179,15 @@ def write_events(recording: Recording, path: Path) -> None:
 
 
 def write_blinks(recording: Recording, path: Path) -> None:
-    blinks = (m for m in _movements(recording) if m.get("label") == "blink")
+    blinks = (m for m in _movements(recording) if m["label"] == "blink")
     rows = [
         {
             "id": count,
             "start_timestamp": blink["timestamp"],
             "duration": blink["duration_s"],
             "end_timestamp": blink["timestamp"] + blink["duration_s"],
-            "confidence": blink.get("confidence"),
+            "confidence": 1.0,
+            CLOCK: blink[CLOCK],
         }
         for count, blink in enumerate(blinks, 1)
     ]
@@ -171,9 +195,16 @@ def write_blinks(recording: Recording, path: Path) -> None:
 
 
 def write_annotations(recording: Recording, path: Path) -> None:
-    messages = [entry.message for entry in recording.annotations]
-    keys = {key for message in messages for key in message} - {"topic", *ANNOTATION_COLUMNS}
-    _write_rows(path, [*ANNOTATION_COLUMNS, *sorted(keys, key=str)], messages)
+    times_s = _clock(recording, recording.host_times_ns(recording.annotations))
+    rows = [
+        # A field of the lab's own that has our column's name keeps its value under another.
+        {f"{CLOCK}_sent" if key == CLOCK else key: value for key, value in entry.message.items()}
+        | {CLOCK: time_s}
+        for entry, time_s in zip(recording.annotations, times_s, strict=True)
+    ]
+    own = {key for row in rows for key in row} - {"topic", CLOCK, *ANNOTATION_COLUMNS}
+    header = [*ANNOTATION_COLUMNS, *sorted(own, key=str), CLOCK]
+    _write_rows(path, header, sorted(rows, key=lambda row: row[CLOCK]))
 
 
 FILES = {

@@ -139,7 +139,7 @@ def _fit(recording: Recording, eye: int) -> Outcome:
     during = np.zeros(len(seen.times_s), bool)
     for reference in references:
         during |= (seen.times_s >= reference.start_s) & (seen.times_s < reference.end_s)
-    return fitting.calibrate(seen.take(during), references, recording.camera(eye)[0])
+    return fitting.calibrate(seen.take(during), references, recording.intrinsics(eye))
 
 
 def _validated(recording: Recording, eye: int, outcome: Outcome) -> tuple[Outcome, list[Check]]:

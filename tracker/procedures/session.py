@@ -3,33 +3,27 @@
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol, Self
 
 from firmware_config.screen import Screen
-from tracker.core import targets
 from tracker.core.clock import now_ns
 from tracker.core.errors import GazedError, InputError
 from tracker.core.targets import Target
 from tracker.recording.collecting import collect
 from tracker.recording.reader import Payload
 from tracker.recording.tables import Recording
-from tracker.stream.client import Client
-from tracker.stream.messages import (
-    CALIBRATION_CHANGED,
-    NOTIFY,
-    Message,
-    decode,
-    encode,
-    notification,
-    pupil_topic,
-)
+from tracker.stream.client import Connect
+from tracker.stream.listener import Listener
+from tracker.stream.messages import Message, decode, encode, notification
+from tracker.stream.schemas import TargetMessage
+from tracker.stream.topics import CALIBRATION_CHANGED, NOTIFY, SUBJECT_CHANGED, TARGET, pupil_topic
 
-Connect = Callable[..., Client]
 Step = Target | str  # text is an instruction, which must be carried out before going on
 
-FIRST_SAMPLE_S, LAST_SAMPLES_S = 5.0, 0.1
+FIRST_SAMPLE_S = 5.0
+LAST_FRAMES_S = 0.05  # for those captured before the end to be tracked
 LIVE = Path("live")
 
 
@@ -53,20 +47,20 @@ class Session:
         self.status = self.client.status()
         self.screen = Screen(**self.status["screen"]) if self.status["screen"] else None
         self.notes: queue.SimpleQueue[Message] = queue.SimpleQueue()  # from target pages
-        self.cancelled, self._closed, self._flowing = (threading.Event() for _ in range(3))
+        self.cancelled, self._flowing = threading.Event(), threading.Event()
         self._entries: list[Payload] = []
-        self._keeping, self._gatherer = False, threading.Thread(target=self._gather)
+        self._keeping = False
 
     def __enter__(self) -> Self:
-        self._gatherer.start()
+        wanted = pupil_topic(0), pupil_topic(1), TARGET, NOTIFY
+        self._listener = Listener(self.connect, wanted, self._hear)
         if not self._flowing.wait(FIRST_SAMPLE_S):
             self.__exit__()
             raise GazedError("the daemon sends no pupils; `gazed subscribe status` says why")
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._closed.set()
-        self._gatherer.join()
+        self._listener.close()
         self.client.close()
 
     def needs_screen(self) -> Screen:
@@ -77,22 +71,14 @@ class Session:
             )
         return self.screen
 
-    def _gather(self) -> None:
-        with self.connect(timeout=None) as client:
-            topics = pupil_topic(0), pupil_topic(1), targets.TOPIC, NOTIFY
-            for parts in client.raw(*topics, ticks=True):
-                if self._closed.is_set():
-                    return
-                if len(parts) < 2 or not (message := decode(parts[1])):
-                    continue
-                self._flowing.set()
-                topic = parts[0].decode(errors="replace")
-                if topic.startswith(NOTIFY + "display."):
-                    self.notes.put(message)
-                elif topic.removeprefix(NOTIFY) in ("calibration.should_stop", "subject.changed"):
-                    self.cancelled.set()
-                elif self._keeping:
-                    self._entries.append((topic, parts[1], now_ns()))
+    def _hear(self, topic: str, payload: bytes) -> None:
+        self._flowing.set()
+        if topic.startswith(NOTIFY + "display."):
+            self.notes.put(decode(payload) or {})
+        elif topic.removeprefix(NOTIFY) in ("calibration.should_stop", SUBJECT_CHANGED):
+            self.cancelled.set()
+        elif self._keeping:
+            self._entries.append((topic, payload, now_ns()))
 
     def pause(self, seconds: float) -> None:
         if self.cancelled.wait(max(seconds, 0)):
@@ -113,7 +99,8 @@ class Session:
             display.show(None)
         finally:
             self._announce(None)
-            time.sleep(LAST_SAMPLES_S)
+            time.sleep(LAST_FRAMES_S)
+            self._listener.catch_up(FIRST_SAMPLE_S)
             self._keeping = False
         note = notification(CALIBRATION_CHANGED, calibration=self.client.request("calibration.get"))
         state = [(each["topic"], encode(each)[1], 0) for each in (self.status, note)]
@@ -121,4 +108,4 @@ class Session:
 
     def _announce(self, target: Target | None, timestamp: float | None = None) -> None:
         timestamp = float(self.client.command("t")) if timestamp is None else timestamp
-        self.client.publish({**targets.target_message(target), "timestamp": timestamp})
+        self.client.publish(TargetMessage.of(target, timestamp))

@@ -3,24 +3,15 @@
 import json
 import time
 import urllib.parse
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import platformdirs
 
-from calibration.modeller import follow
 from calibration.stored import Calibration, CalibrationError
-from firmware_config.screen import Screen
 from tracker.core.errors import InputError
-from tracker.core.eyes import EYES
 from tracker.core.outputs import atomic_write, unused_name
 from tracker.recording.collecting import read_recording
 from tracker.recording.layout import is_recording
-from tracker.recording.reader import Entry
-from tracker.recording.tables import GAZE_COLUMNS, Recording
-from tracker.stream.gaze_messages import NO_SCREEN
-from tracker.stream.messages import CALIBRATION_CHANGED, EVENT_TOPICS, notification
 
 LARGEST_FILE_BYTES = 2**17
 
@@ -65,42 +56,3 @@ def load(path: Path) -> Calibration:
         raise InputError(f"cannot open {path}: {error.strerror}; check the path") from None
     except (ValueError, RecursionError):
         raise InputError(f"{path} is not a calibration from `gazed calibrate`") from None
-
-
-def recalibrated(recording: Recording, calibration: Calibration) -> Recording:
-    """With each calibrated eye's gaze worked out again from its pupils."""
-    if calibration.subject and recording.subject and calibration.subject != recording.subject:
-        raise InputError(
-            f"{recording.path} is of {recording.subject}, but the calibration is of "
-            f"{calibration.subject}; choose that subject's own"
-        )
-    screen = Screen(**told) if (told := recording.status.get("screen")) else NO_SCREEN
-    parts = []
-    for eye in sorted(calibration.eyes.keys() & set(recording.eyes)):
-        model, (intrinsics, _) = calibration.eyes[eye], recording.camera(eye)
-        if intrinsics.width > 1 and model.eyeball.picture != intrinsics[:2]:
-            raise InputError(
-                f"{recording.path}: the {EYES[eye]} eye was calibrated at another size"
-            )
-        degrees = follow(model, recording.observations(eye), intrinsics)
-        pupils = recording.pupils[recording.pupils["eye"] == eye]
-        gaze = np.zeros(len(pupils), GAZE_COLUMNS)
-        for name in ("eye", "seq", "frame_id", "capture_ns", "timestamp"):
-            gaze[name] = pupils[name]
-        gaze["valid"], gaze["calibrated"] = np.isfinite(degrees[:, 0]), True
-        gaze["confidence"] = pupils["confidence"] * gaze["valid"]
-        gaze["x_deg"], gaze["y_deg"] = degrees.T
-        gaze["norm_x"], gaze["norm_y"] = np.array(
-            [screen.place(*each) for each in degrees.tolist()]
-        ).T
-        point = screen.point_mm(gaze["norm_x"], gaze["norm_y"])
-        gaze["point_x"], gaze["point_y"], gaze["point_z"] = point
-        parts.append(gaze)
-    if not parts:
-        raise InputError(f"{recording.path} holds none of the eyes that were calibrated")
-    note = notification(CALIBRATION_CHANGED, calibration=calibration.to_dict())
-    # Events were found in the old gaze, so all but the blinks go with it.
-    stale = set(EVENT_TOPICS.values()) - {EVENT_TOPICS["blink"]}
-    events = [entry for entry in recording.events if entry.topic not in stale]
-    events.append(Entry(note["topic"], note, 0))
-    return replace(recording, gaze=np.concatenate(parts), events=events)

@@ -5,45 +5,61 @@ import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from tracker.recording.layout import GAP, TOPICS
+from tracker.recording.layout import GAP, OTHER
 from tracker.recording.reader import Entry, Payload, RecordingFile
 from tracker.recording.samples import Samples
 from tracker.recording.tables import Recording
-from tracker.stream.messages import LONGEST_SUBJECT, NOTIFY, STATUS, decode
+from tracker.stream.messages import decode
+from tracker.stream.schemas import Status, SubjectChanged
+from tracker.stream.topics import ANNOTATION, VIDEO, parse
 
 
 def collect(payloads: Iterable[Payload], path: Path) -> Recording:
-    samples, status, subjects = Samples(), {}, dict[str, None]()
+    samples, missed = Samples(), collections.Counter[str]()
     annotations: list[Entry] = []
-    events: list[Entry] = []
-    missed: collections.Counter[str] = collections.Counter()
+    messages: list[Entry] = []
+    status, told, subjects = b"", Status("", []), dict[str, None]()
+    first_ns = last_ns = 0
     for topic, payload, arrival_ns in payloads:
-        if samples.take(topic, payload, arrival_ns) or not (
-            message := decode(payload, lenient=True)
-        ):
+        first_ns, last_ns = first_ns or arrival_ns, arrival_ns
+        if topic.startswith(VIDEO) or samples.take(known := parse(topic, payload), arrival_ns):
             continue
-        with contextlib.suppress(KeyError, TypeError):  # it is another program's
-            if topic == GAP:
+        if isinstance(known, Status) and (known.pid or not told.pid):
+            status, told, subjects[known.subject] = payload, known, None
+            continue
+        if isinstance(known, SubjectChanged):
+            subjects[known.id] = None
+        if (message := decode(payload)) is None:
+            continue
+        if topic == GAP:
+            with contextlib.suppress(KeyError, TypeError):  # it is another program's
                 missed[message["of"]] += message["count"]
-                continue
-            if topic == STATUS and all(each["id"] in (0, 1) for each in message["eyes"]):
-                subjects[str(message["subject"])[:LONGEST_SUBJECT]] = None
-                status = message
-                continue
-            if topic == NOTIFY + "subject.changed":
-                subjects[str(message["id"])[:LONGEST_SUBJECT]] = None
-        (annotations if topic.startswith("annotation") else events).append(
-            Entry(topic, message, arrival_ns)
-        )
-    named, offset_ns = [name for name in subjects if name], samples.offset_ns or 0
+            continue
+        topic = str(message.get("topic", topic)) if topic == OTHER else topic
+        entry = Entry(topic, message, arrival_ns)
+        (annotations if topic.startswith(ANNOTATION) else messages).append(entry)
+    pupils, glints, pupils_3d, gaze, offset_ns = samples.tables()
     return Recording(
-        path, *samples.arrays(), annotations, events, status, named, dict(missed), offset_ns, {}
+        path=path,
+        pupils=pupils,
+        glints=glints,
+        pupils_3d=pupils_3d,
+        gaze=gaze,
+        annotations=annotations,
+        messages=messages,
+        status=decode(status) or {},
+        rig=told,
+        pictures=samples.pictures,
+        subjects=[name for name in subjects if name],
+        missed=dict(missed),
+        clock_offset_ns=offset_ns,
+        span_ns=(first_ns + offset_ns, last_ns + offset_ns),
     )
 
 
 def read_recording(path: str | Path) -> Recording:
     """Everything but the video. An unfinished or damaged file gives what it holds, and says so."""
-    file = RecordingFile(Path(path), (*TOPICS, GAP, "other"))
+    file = RecordingFile(Path(path))
     recording = collect(file.payloads(), file.path)
     recording.about, recording.finished = file.about, file.finished
     recording.damaged_chunks = file.damaged_chunks

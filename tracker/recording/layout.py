@@ -1,24 +1,12 @@
 """What a recording holds. docs/recording.md describes the format."""
 
-from tracker.stream.messages import EVENT_TOPICS
-
 FORMAT_VERSION = 1
 LIBRARY = "gazed"
 ENCODING = "msgpack"
 SUFFIX = ".mcap"
 DEFAULT_FOLDER = "~/recordings"
 GAP = "recording.gap"
-
-# Everything but pictures, and `surfaces.`, which only repeats the gaze.
-TOPICS = (
-    "pupil.",
-    "gaze.",
-    *EVENT_TOPICS.values(),
-    "annotation",
-    "target",
-    "notify.",
-    "status",
-)
+OTHER = "other"  # the channel that topics share once there are too many
 
 
 def is_recording(source: object) -> bool:

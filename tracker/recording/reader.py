@@ -47,7 +47,7 @@ class RecordingFile:
 
     def __iter__(self) -> Iterator[Entry]:
         for topic, payload, arrival_ns in self.payloads():
-            if message := decode(payload, lenient=True):
+            if message := decode(payload):
                 yield Entry(topic, message, arrival_ns)
 
     def payloads(self) -> Iterator[Payload]:

@@ -1,4 +1,4 @@
-"""Recording the stream: to one file for `gazed record`, or to a file for each `R`."""
+"""Recording the stream: for as long as a block lasts, or from each `R` to its `r`."""
 
 import contextlib
 import functools
@@ -6,152 +6,119 @@ import logging
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-import msgpack
-
-from tracker.core.errors import DaemonUnreachableError, GazedError, InputError
-from tracker.recording.layout import TOPICS
-from tracker.recording.spool import Spool
+from tracker.core.errors import GazedError, InputError
+from tracker.recording.take import Plan, Take
 from tracker.recording.writer import create, create_numbered
-from tracker.stream.client import Client
-from tracker.stream.messages import (
-    CALIBRATION_CHANGED,
-    NOTIFY,
-    RECORDER_READY,
-    RECORDER_START,
-    RECORDER_STOP,
-    STATUS,
-    VIDEO,
-    Message,
-    decode,
-    notification,
-)
+from tracker.stream import topics
+from tracker.stream.client import Client, Connect
+from tracker.stream.listener import Listener
+from tracker.stream.messages import Message, decode, notification
+from tracker.stream.topics import NOTIFY
 
 log = logging.getLogger(__name__)
 
 RESTART_PATIENCE_S = 30.0  # how long a recording that `R` began waits for its daemon to return
-
+IDLE_PATIENCE_S = 2.5  # a daemon sends its status every second
+JOIN_S, LAST_WORDS_S, LOOK_S = 10.0, 1.0, 0.25
 # The first reaches us even from a restarted daemon. The second keeps its place among the starts.
-STOPS = (NOTIFY + "recording.should_stop", NOTIFY + RECORDER_STOP)
-
-Connect = Callable[..., Client]
+STOPS = (NOTIFY + "recording.should_stop", NOTIFY + topics.RECORDER_STOP)
 
 
-def _messages(client: Client, *prefixes: str) -> Iterator[tuple[str, bytes]]:
-    """Topics and payloads. An empty topic comes whenever the stream is quiet."""
-    for parts in client.raw(*prefixes, ticks=True):
-        yield (parts[0].decode(errors="replace"), parts[1]) if len(parts) > 1 else ("", b"")
-
-
-def _put_state(spool: Spool, status: object, calibration: object) -> None:
-    """What was announced before the recording began."""
-    note = notification(CALIBRATION_CHANGED, calibration=calibration)
-    spool.put(STATUS, msgpack.packb(status))
-    spool.put(note["topic"], msgpack.packb(note))
-
-
-def _film(connect: Connect, spool: Spool) -> None:
-    """Video has its own connection, so that samples never queue behind it."""
-
-    def copy() -> None:
-        with connect(timeout=None) as client:
-            for topic, payload in _messages(client, VIDEO):
-                if spool.outcome:
-                    return
-                if topic:
-                    spool.put(topic, payload)
-
-    threading.Thread(target=copy).start()
-
-
-def record(
-    connect: Connect, path: Path, subject: str | None, video: bool, stop: Callable[[], bool]
-) -> Message:
-    """Record through any restarts of the daemon until `stop()`. Returns how it ended."""
-
-    def announce(note: Message) -> None:
-        if note["subject"] == "recording.started":
-            log.info("recording to %s; Ctrl-C stops", path)
-
+@contextlib.contextmanager
+def recording_to(
+    connect: Connect, path: Path, subject: str | None = None, video: bool = False
+) -> Iterator[Take]:
+    """Record all that is published within the block, through any restarts of the daemon."""
     with connect() as client:
         status, calibration = client.status(), client.request("calibration.get")
-        if subject and status["subject"] not in ("", subject):
-            raise InputError(
-                f"the subject is {status['subject']}, not {subject}; see `gazed subject`"
-            )
-        status["subject"] = subject or status["subject"]
-        spool = Spool(functools.partial(create, path), announce)
+    if subject and status["subject"] not in ("", subject):
+        raise InputError(f"the subject is {status['subject']}, not {subject}; see `gazed subject`")
+    status["subject"] = subject or status["subject"]
+
+    def announce(note: Message) -> None:
+        if note["subject"] == "recording.started" and note["rec_path"] != str(path):
+            log.info("the subject has changed; recording to %s", note["rec_path"])
+
+    file, plan = create(path), Plan(path.parent, path.stem, status, calibration, video, {})
+    take = Take(connect, lambda: file, plan, announce)
+    listener = Listener(connect, topics.RECORDED, take.hear)
+    try:
+        listener.catch_up(JOIN_S)
+        yield take
+    finally:
+        if not take.failed:
+            listener.catch_up(LAST_WORDS_S)
+        listener.close()
+        take.end()
+        outcomes = take.outcomes()
+    for outcome in outcomes:
+        if "reason" in outcome:
+            raise GazedError(outcome["reason"])
+
+
+class Recorder:
+    """The daemon's own. It stays subscribed, so each recording starts with no gap."""
+
+    def __init__(self, port: int, folder: Path, daemon_pid: int) -> None:
+        self._connect, self._folder = functools.partial(Client, port), folder
+        self._daemon_pid, self._dismissed = daemon_pid, threading.Event()
+        self._take: Take | None = None
+
+    def serve(self) -> None:
+        """Until its daemon is gone and no recording is open."""
+        listener = Listener(self._connect, topics.RECORDED, self._hear)
         try:
-            _put_state(spool, status, calibration)
-            if video:
-                _film(connect, spool)
-            client.timeout = float("inf")
-            for topic, payload in _messages(client, *TOPICS):
-                if topic:
-                    spool.put(topic, payload)
-                if spool.outcome or stop():
-                    break
-        finally:
-            spool.end()
-            spool.join()
-    if not spool.outcome or "reason" in spool.outcome:
-        raise GazedError(spool.outcome["reason"] if spool.outcome else f"recording {path} failed")
-    return spool.outcome
-
-
-def _tell(connect: Connect, note: Message) -> None:
-    with contextlib.suppress(DaemonUnreachableError), connect(timeout=1) as client:
-        client.publish(note)
-
-
-def serve(port: int, folder: Path, daemon_pid: int) -> None:
-    """The daemon's own recorder. It stays subscribed, so each recording starts with no gap."""
-    connect = functools.partial(Client, port)
-    tell, spool, ready = functools.partial(_tell, connect), None, False
-    with connect() as client, contextlib.suppress(DaemonUnreachableError, KeyboardInterrupt):
-        try:
-            for topic, payload in _messages(client, *TOPICS):
-                if topic and not ready:
-                    ready = True
-                    tell(notification(RECORDER_READY))
-                if topic == NOTIFY + RECORDER_START and (order := decode(payload)):
-                    if spool:
-                        spool.end()
-                    if order.get("pid") != daemon_pid:
-                        return  # a restarted daemon has a recorder of its own
-                    spool = _start(connect, folder, order, tell)
-                elif spool and topic:
-                    spool.put(topic, payload)
-                if spool and (spool.outcome or topic in STOPS):
-                    spool.end()
-                    spool = None
-                client.timeout = RESTART_PATIENCE_S if spool else 1.0
-                if (
-                    not spool
-                    and topic == STATUS
-                    and (decode(payload) or {}).get("pid") != daemon_pid
-                ):
+            if listener.catch_up(JOIN_S):
+                self._tell(notification(topics.RECORDER_READY))
+            while not self._dismissed.wait(LOOK_S):
+                take = self._take
+                if listener.silent_s > (RESTART_PATIENCE_S if take else IDLE_PATIENCE_S):
                     return
+                if take and take.path and not take.failed:
+                    # A restarted daemon has no other way to know of it.
+                    with contextlib.suppress(GazedError), self._connect(timeout=LOOK_S) as client:
+                        client.request("recorder.alive", rec_path=take.path)
         finally:
-            if spool:
-                spool.end()
+            listener.close()
+            self._stop()
 
+    def _tell(self, note: Message) -> None:
+        with contextlib.suppress(GazedError), self._connect(timeout=JOIN_S / 2) as client:
+            client.publish(note)
 
-def _start(
-    connect: Connect, folder: Path, order: Message, tell: Callable[[Message], None]
-) -> Spool:
-    about = {name: order.get(name) for name in ("session_name", "record_eye", "start_time_synced")}
-    spool = Spool(
-        functools.partial(create_numbered, folder, str(about["session_name"])), tell, about
-    )
-    _put_state(spool, order.get("status"), order.get("calibration"))
-    if about["record_eye"]:
-        _film(connect, spool)
-    return spool
+    def _hear(self, topic: str, payload: bytes) -> None:
+        if topic == NOTIFY + topics.RECORDER_START and "pid" in (order := decode(payload) or {}):
+            self._stop()
+            if order["pid"] == self._daemon_pid:
+                self._start(order)
+            else:
+                self._dismissed.set()  # a restarted daemon has a recorder of its own
+        elif self._take:
+            self._take.hear(topic, payload)
+            if topic in STOPS or self._take.failed:
+                self._stop()
+        elif topic == topics.STATUS:
+            status = topics.parse(topic, payload)
+            if status and status.pid not in (None, self._daemon_pid):
+                self._dismissed.set()
+
+    def _start(self, order: Message) -> None:
+        about = {key: order[key] for key in ("session_name", "record_eye", "start_time_synced")}
+        name, video = order["session_name"], order["record_eye"]
+        plan = Plan(self._folder, name, order["status"], order["calibration"], video, about)
+        first_file = functools.partial(create_numbered, self._folder, name)
+        self._take = Take(self._connect, first_file, plan, self._tell)
+
+    def _stop(self) -> None:
+        if self._take:
+            self._take.end()
+        self._take = None
 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    serve(int(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))
+    with contextlib.suppress(KeyboardInterrupt):
+        Recorder(int(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3])).serve()

@@ -1,149 +1,141 @@
-"""The daemon's samples, from their payloads straight into arrays. An hour has millions."""
+"""The daemon's samples, from their messages straight into arrays. An hour has millions."""
 
 import math
 import struct
-from typing import Any
+from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from calibration.observations import GLINTS
+from tracker.core.arrays import Floats, Integers, Mask, Records
 from tracker.core.clock import SECOND
-from tracker.recording.tables import GAZE_COLUMNS, PUPIL_3D_COLUMNS, PUPIL_COLUMNS
-from tracker.stream.messages import GAZE_EYES, pupil_topic
+from tracker.recording.columns import GAZE_COLUMNS, PUPIL_3D_COLUMNS, PUPIL_COLUMNS
+from tracker.stream.schemas import GazeMessage, Pupil3dMessage, PupilMessage, Sample, quarter_turned
+from tracker.stream.topics import GAZE_EYES
 
-RECENT_NS = 600 * SECOND
+LEAST_STREAM = 3  # samples; a restarted daemon sends more, and a stray program may not
+REBOOTED_NS = 5 * SECOND  # a daemon whose clock is this far from the last one's has another clock
 _NAN = (math.nan,) * 7
 _NO_GLINTS = (math.nan,) * 2 * GLINTS
-_Pair = tuple[float, float]
-_Triple = tuple[float, float, float]
+_pack_origin = struct.Struct("=qq").pack
 
 
-class _Ellipse(msgspec.Struct, gc=False):
-    center: _Pair
-    axes: _Pair
-    angle: float
-
-
-class _Sample(msgspec.Struct, gc=False):
-    stream_id: int
-    valid: bool
-    seq: int
-    frame_id: int
-    capture_ns: int
-    publish_ns: int
-    timestamp: float
-    confidence: float
-
-    def head(self) -> tuple[Any, ...]:
-        return self.valid, self.seq, self.frame_id, self.capture_ns, self.timestamp, self.confidence
-
-
-class _Flat(_Sample):
-    ellipse: _Ellipse
-    norm_pos: _Pair
-    glints: list[_Pair] | None
-
-
-class _Sphere(msgspec.Struct, gc=False):
-    center: _Triple
-    radius: float
-
-
-class _Circle(msgspec.Struct, gc=False):
-    normal: _Triple
-
-
-class _Solid(_Sample):
-    model_id: int
-    diameter_3d: float
-    model_confidence: float
-    sphere: _Sphere
-    circle_3d: _Circle
-    projected_sphere: _Ellipse
-
-
-class _Gaze(_Sample):
-    calibrated: bool
-    x_deg: float | None
-    y_deg: float | None
-    norm_pos: _Pair
-    gaze_point_3d: _Triple
+class Tables(NamedTuple):
+    pupils: Records
+    glints: Floats
+    pupils_3d: Records
+    gaze: Records
+    clock_offset_ns: int  # of the daemon's clock from that of the arrivals
 
 
 class _Table:
     def __init__(self, columns: Any) -> None:
-        self._type, self.rows = np.dtype(columns), bytearray()
-        codes = (
-            "q" if (kind := self._type[n]) == np.int64 else kind.char
-            for n in self._type.names or ()
-        )
-        self.pack = struct.Struct("=" + "".join(codes)).pack
+        self._type, self._rows, self._origins = np.dtype(columns), bytearray(), bytearray()
+        kinds = (self._type[name] for name in self._type.names or ())
+        codes = "".join("q" if kind == np.int64 else kind.char for kind in kinds)
+        self._pack = struct.Struct("=" + codes).pack
 
-    def array(self) -> NDArray[Any]:
-        return np.frombuffer(self.rows, self._type)
+    def add(self, sample: Sample, arrival_ns: int, *cells: Any) -> None:
+        origin = _pack_origin(sample.stream_id, arrival_ns)
+        self._rows += self._pack(*cells)
+        self._origins += origin
+
+    def genuine(self, offsets_ns: dict[int, int]) -> tuple[Records, Mask | slice]:
+        """The daemon's own rows on one clock, and which those are. `offsets_ns` gains streams."""
+        rows: Any = np.frombuffer(self._rows, self._type)
+        streams, arrivals_ns = np.frombuffer(self._origins, np.int64).reshape(-1, 2).T
+        kept, captures_ns = np.zeros(len(rows), bool), rows["capture_ns"]
+        for eye in np.unique(rows["eye"]):
+            for own in _own_streams(np.flatnonzero(rows["eye"] == eye), streams):
+                own = own[_in_order(captures_ns[own], arrivals_ns[own])]
+                kept[own] = True
+                lead_ns = int((captures_ns[own] - arrivals_ns[own]).max())
+                offset_ns = offsets_ns.setdefault(int(streams[own[0]]), lead_ns)
+                if abs(shift_ns := next(iter(offsets_ns.values())) - offset_ns) > REBOOTED_NS:
+                    captures_ns[own] += round(shift_ns, -9)  # so that both eyes' shifts agree
+        which = slice(None) if kept.all() else kept
+        return rows[which], which
+
+
+def _own_streams(rows: Integers, streams: Integers) -> list[Integers]:
+    """The rows of each run of the daemon. A stream that comes amid a longer one is a stranger's."""
+    ids, counts = np.unique(streams[rows], return_counts=True)
+    found: list[Integers] = []
+    for index in np.argsort(-counts, kind="stable"):
+        if found and counts[index] < LEAST_STREAM:
+            break
+        own = rows[streams[rows] == ids[index]]
+        if not any(longer[0] < own[len(own) // 2] < longer[-1] for longer in found):
+            found.append(own)
+    return sorted(found, key=lambda own: own[0])
+
+
+def _in_order(captures_ns: Integers, arrivals_ns: Integers) -> Mask:
+    """Without copies that are stamped ahead of their arrival, ahead of their turn, or late."""
+    leads_ns = captures_ns - arrivals_ns
+    ahead = leads_ns > np.quantile(leads_ns, 0.99, method="lower") + SECOND
+    before, own, next_, after = (captures_ns[at : len(captures_ns) - 3 + at] for at in range(4))
+    if len(captures_ns) > 3:
+        ahead[1:-2] |= (before < next_) & (next_ < after) & (after < own)
+    latest_ns = np.maximum.accumulate(np.where(ahead, -1, captures_ns))
+    return ~ahead & (captures_ns > np.append(-1, latest_ns[:-1]))
+
+
+def _head(sample: Sample) -> tuple[Any, ...]:
+    counts = sample.seq, sample.frame_id, sample.capture_ns
+    return sample.valid, *counts, sample.timestamp, sample.confidence
 
 
 class Samples:
-    def __init__(self) -> None:
-        self._pupils, self._glints = _Table(PUPIL_COLUMNS), _Table("f4," * 2 * GLINTS)
-        self._solids, self._gaze = _Table(PUPIL_3D_COLUMNS), _Table(GAZE_COLUMNS)
-        self.offset_ns: int | None = None  # of the daemon's clock from that of the arrivals
-        self._last_ns: dict[str, int] = {}
-        flat, solid, gaze = (
-            msgspec.msgpack.Decoder(kind).decode for kind in (_Flat, _Solid, _Gaze)
-        )
-        self._kinds: dict[str, tuple[Any, Any, int]] = {
-            **{pupil_topic(eye): (flat, self._add_flat, eye) for eye in (0, 1)},
-            **{f"pupil.{eye}.3d": (solid, self._add_solid, eye) for eye in (0, 1)},
-            **{topic: (gaze, self._add_gaze, eye) for topic, eye in GAZE_EYES.items()},
-        }
+    """Any program could publish on the daemon's topics, so what it sent is sifted out."""
 
-    def take(self, topic: str, payload: bytes, arrival_ns: int) -> bool:
-        """Whether it is a sample. Any program can publish on these topics, even changed copies."""
+    def __init__(self) -> None:
+        self._pupils, self._glints = _Table(PUPIL_COLUMNS), bytearray()
+        self._pupils_3d, self._gaze = _Table(PUPIL_3D_COLUMNS), _Table(GAZE_COLUMNS)
+        self._pack_glints = struct.Struct(f"={2 * GLINTS}f").pack
+        self.pictures: dict[int, tuple[int, int]] = {}  # each eye's width and height
+
+    def take(self, message: Any, arrival_ns: int) -> bool:
+        """Whether it is a sample."""
         try:
-            decode, add, eye = self._kinds[topic]
-            sample = decode(payload)
-            is_copy = 0 <= self._last_ns.get(topic, -RECENT_NS) - sample.capture_ns < RECENT_NS
-            if is_copy or abs(sample.publish_ns - sample.capture_ns) > RECENT_NS:
+            if not isinstance(message, Sample) or message.capture_ns > message.publish_ns:
                 return False
-            add(eye, sample)
-        except (
-            KeyError,
-            ValueError,
-            OverflowError,
-            RecursionError,
-            msgspec.DecodeError,
-            struct.error,
-        ):
+            if isinstance(message, GazeMessage):
+                self._add_gaze(message, arrival_ns)
+            elif isinstance(message, Pupil3dMessage):
+                self._add_pupil_3d(message, arrival_ns)
+            elif isinstance(message, PupilMessage):
+                self._add_pupil(message, arrival_ns)
+        except (KeyError, OverflowError, struct.error):
             return False
-        self._last_ns[topic] = sample.capture_ns
-        if self.offset_ns is None or sample.publish_ns - arrival_ns > self.offset_ns:
-            self.offset_ns = sample.publish_ns - arrival_ns
         return True
 
-    def _add_flat(self, eye: int, flat: _Flat) -> None:
-        seen, shape = flat.ellipse, _NAN
-        if flat.valid:
-            shape = *seen.center, *seen.axes, (seen.angle + 90) % 180, *flat.norm_pos
-        spots = self._glints.pack(*(sum(flat.glints or (), ()) + _NO_GLINTS)[: 2 * GLINTS])
-        self._pupils.rows += self._pupils.pack(eye, *flat.head(), *shape)
-        self._glints.rows += spots
+    def _add_pupil(self, pupil: PupilMessage, arrival_ns: int) -> None:
+        ellipse, shape = pupil.ellipse, _NAN
+        if pupil.valid:
+            shape = *ellipse.center, *ellipse.axes, quarter_turned(ellipse.angle), *pupil.norm_pos
+            if pupil.id not in self.pictures and (picture := pupil.picture()):
+                self.pictures[pupil.id] = picture
+        glints = self._pack_glints(*(sum(pupil.glints or (), ()) + _NO_GLINTS)[: 2 * GLINTS])
+        self._pupils.add(pupil, arrival_ns, pupil.id, *_head(pupil), *shape)
+        self._glints += glints
 
-    def _add_solid(self, eye: int, solid: _Solid) -> None:
-        if solid.valid:
-            sphere, projected = solid.sphere, solid.projected_sphere
-            self._solids.rows += self._solids.pack(
-                *(eye, solid.capture_ns, solid.model_id, solid.diameter_3d, solid.model_confidence),
-                *(*sphere.center, *solid.circle_3d.normal, sphere.radius),
-                *(*projected.center, projected.axes[0]),
-            )
+    def _add_pupil_3d(self, pupil: Pupil3dMessage, arrival_ns: int) -> None:
+        if pupil.valid:
+            when = pupil.id, pupil.capture_ns, pupil.timestamp
+            size = pupil.model_id, pupil.diameter_3d, pupil.model_confidence
+            sphere = *pupil.sphere.center, *pupil.circle_3d.normal, pupil.sphere.radius
+            seen = *pupil.projected_sphere.center, pupil.projected_sphere.axes[0]
+            self._pupils_3d.add(pupil, arrival_ns, *when, *size, *sphere, *seen)
 
-    def _add_gaze(self, eye: int, gaze: _Gaze) -> None:
+    def _add_gaze(self, gaze: GazeMessage, arrival_ns: int) -> None:
         aim = (gaze.x_deg, gaze.y_deg, *gaze.norm_pos, *gaze.gaze_point_3d) if gaze.valid else _NAN
-        self._gaze.rows += self._gaze.pack(eye, *gaze.head(), gaze.calibrated, *aim)
+        eye = GAZE_EYES[gaze.topic]
+        self._gaze.add(gaze, arrival_ns, eye, *_head(gaze), gaze.calibrated, *aim)
 
-    def arrays(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any]]:
-        glints = self._glints.array().view("f4").reshape(-1, GLINTS, 2)
-        return self._pupils.array(), glints, self._solids.array(), self._gaze.array()
+    def tables(self) -> Tables:
+        offsets_ns: dict[int, int] = {}
+        pupils, kept = self._pupils.genuine(offsets_ns)
+        glints = np.frombuffer(self._glints, np.float32).reshape(-1, GLINTS, 2)[kept]
+        pupils_3d, gaze = (table.genuine(offsets_ns)[0] for table in (self._pupils_3d, self._gaze))
+        return Tables(pupils, glints, pupils_3d, gaze, next(iter(offsets_ns.values()), 0))

@@ -10,7 +10,8 @@ from typing import BinaryIO
 from tracker.core.clock import now_ns
 from tracker.core.errors import InputError
 from tracker.recording.writer import RecordingWriter
-from tracker.stream.messages import VIDEO, Message, notification
+from tracker.stream.messages import Message, notification
+from tracker.stream.topics import VIDEO
 
 # Bytes waiting for the disk. Video gives way long before samples do, and is kept short so that
 # samples never wait long behind it.
@@ -29,6 +30,7 @@ class Spool:
     def __post_init__(self) -> None:
         self._queue: queue.SimpleQueue[tuple[str, bytes, int] | None] = queue.SimpleQueue()
         self._backlog, self._lock = 0, threading.Lock()
+        self.path: str | None = None
         self.outcome: Message | None = None
         self._thread = threading.Thread(target=self._run)
         self._thread.start()
@@ -44,14 +46,16 @@ class Spool:
         """Finish the file once all that was put is in it."""
         self._queue.put(None)
 
-    def join(self) -> None:
+    def join(self) -> Message:
+        """How it ended, once it has."""
         self._thread.join()
+        return self.outcome or notification("recording.failed", reason=f"{self.path} failed")
 
     def _run(self) -> None:
         writer, where = None, "the recording"
         try:
             file = self.create()
-            where = file.name
+            where = self.path = str(file.name)
             writer = RecordingWriter(file)
             self.announce(notification("recording.started", rec_path=where, **self.about))
             self._drain(writer)

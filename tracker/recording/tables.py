@@ -1,68 +1,53 @@
 """A whole recording as arrays."""
 
 import contextlib
+import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from calibration.observations import Intrinsics, Observations
-from tracker.core import targets
+from firmware_config.screen import Screen
+from tracker.core.arrays import Floats, Records
 from tracker.core.clock import SECOND
+from tracker.core.errors import InputError
+from tracker.core.events import Event
+from tracker.core.targets import Presentation
 from tracker.recording.reader import Entry
-from tracker.stream.messages import (
-    CALIBRATION_CHANGED,
-    NOTIFY,
-    Message,
-)
+from tracker.stream.event_messages import event_messages
+from tracker.stream.messages import Message, pack
+from tracker.stream.schemas import EyeStatus, Status
+from tracker.stream.topics import CALIBRATION_CHANGED, EVENT_TOPICS, NOTIFY, TARGET, parse
 
 if TYPE_CHECKING:
     from calibration.stored import Calibration
 
-
-def axes(*names: str) -> list[str]:
-    return [f"{name}_{axis}" for name in names for axis in "xyz"]
-
-
-def _columns(kind: str, *names: str) -> list[tuple[str, str]]:
-    return [(name, kind) for name in names]
-
-
-_SAMPLE = [("eye", "i1"), ("valid", "?"), *_columns("i8", "seq", "frame_id", "capture_ns")]
-_SAMPLE += _columns("f8", "timestamp", "confidence")
-PUPIL_COLUMNS = _SAMPLE + _columns(
-    "f8", "x", "y", "minor", "major", "angle_deg", "norm_x", "norm_y"
-)
-PUPIL_3D_COLUMNS = [
-    *(("eye", "i1"), ("capture_ns", "i8"), ("model_id", "i4")),
-    *_columns("f4", "diameter_mm", "model_confidence", *axes("sphere", "normal")),
-    *_columns("f4", "sphere_radius", "projected_x", "projected_y", "projected_size"),
-]
-GAZE_COLUMNS = [
-    *_SAMPLE,
-    ("calibrated", "?"),
-    *_columns("f8", "x_deg", "y_deg"),
-    *_columns("f4", "norm_x", "norm_y", *axes("point")),
-]
+SAMPLE_TABLES, MESSAGE_TABLES = ("pupils", "pupils_3d", "gaze"), ("events", "annotations")
 
 
 @dataclass
 class Recording:
+    """What `read_recording` returns. docs/recording.md lists the columns."""
+
     path: Path
-    pupils: NDArray[Any]  # PUPIL_COLUMNS, in the order of arrival; NaN where not valid
-    glints: NDArray[Any]  # for each of `pupils`
-    pupils_3d: NDArray[Any]  # PUPIL_3D_COLUMNS, for the valid samples
-    gaze: NDArray[Any]  # GAZE_COLUMNS; eye 2 is both
+    pupils: Records  # in the order of arrival; NaN where not valid
+    glints: Floats  # for each of `pupils`
+    pupils_3d: Records  # for the valid samples
+    gaze: Records  # eye 2 is both
     annotations: list[Entry]
-    events: list[Entry]  # eye movements, notifications, targets, and other programs' messages
+    messages: list[Entry]  # all the others, as they were heard
     status: Message  # the daemon's last
+    rig: Status  # the part of it that is read back
+    pictures: dict[int, tuple[int, int]]  # each eye's width and height
     subjects: list[str]  # all who were named while it ran
     missed: dict[str, int]  # for each topic, messages that never reached the file
     clock_offset_ns: int  # add to an entry's `arrival_ns` for the daemon's clock
-    about: dict[str, str]  # versions, and the wall clock's offset from the host clock
+    span_ns: tuple[int, int]  # of all its messages, on the daemon's clock
+    about: dict[str, str] = field(default_factory=dict)  # versions, and the wall clock's offset
     finished: bool = True
     damaged_chunks: int = 0
 
@@ -74,24 +59,62 @@ class Recording:
     def eyes(self) -> list[int]:
         return np.unique(self.pupils["eye"]).tolist()
 
+    @property
+    def screen(self) -> Screen | None:
+        return Screen(*msgspec.structs.astuple(self.rig.screen)) if self.rig.screen else None
+
+    @functools.cached_property
+    def start_ns(self) -> int:
+        """The first capture, from which every `time_s` counts."""
+        return int(self.pupils["capture_ns"].min()) if len(self.pupils) else self.span_ns[0]
+
+    @functools.cached_property
+    def movements(self) -> list[Event]:
+        """Both eyes' events, found in these samples. Their times are on the daemon's clock.
+
+        The live ones come late, so a short file has the last trial's and lacks its own.
+        """
+        from tracker.recording.movements import movements_in
+
+        gaze = {eye: self.gaze[self.gaze["eye"] == eye] for eye in self.eyes}
+        return movements_in({eye: self.observations(eye) for eye in self.eyes}, gaze)
+
+    @functools.cached_property
+    def events(self) -> list[Entry]:
+        """`movements` as their topics, with notifications, targets and other programs' messages."""
+        live = EVENT_TOPICS.values()
+        entries = [e for e in self.messages if not (e.topic in live and "start_ns" in e.message)]
+        stamps = self.timestamps_at(np.array([event.start_s for event in self.movements]) * SECOND)
+        for event, stamp in zip(self.movements, stamps.tolist(), strict=True):
+            ended_ns = round((event.start_s + event.duration_s) * SECOND) - self.clock_offset_ns
+            for message in event_messages(event, stamp, self.screen):
+                entries.append(Entry(message.topic, msgspec.to_builtins(message), ended_ns))
+        return sorted(entries, key=lambda entry: entry.arrival_ns)
+
     def data_frame(self, table: str = "pupils") -> Any:
-        """`pupils`, `pupils_3d` or `gaze` as a pandas DataFrame. pandas is yours to install."""
+        """A table for pandas, which is yours to install, with a column for each field."""
         import pandas
 
+        if table in MESSAGE_TABLES:
+            entries = getattr(self, table)
+            rows = [{**e.message, "topic": e.topic, "arrival_ns": e.arrival_ns} for e in entries]
+            return pandas.DataFrame(rows, columns=None if rows else ["topic", "arrival_ns"])
+        if table not in SAMPLE_TABLES:
+            raise InputError(f"choose a table from {', '.join(SAMPLE_TABLES + MESSAGE_TABLES)}")
         return pandas.DataFrame(getattr(self, table))
 
     def calibration(self) -> "Calibration":
         """The last one in force, which may be of no eyes."""
         from calibration.stored import Calibration, CalibrationError
 
-        for topic, message, _ in reversed(self.events):
+        for topic, message, _ in reversed(self.messages):
             if topic == NOTIFY + CALIBRATION_CHANGED:
                 with contextlib.suppress(CalibrationError):
                     return Calibration.from_dict(message.get("calibration"))
         return Calibration()
 
     def observations(self, eye: int) -> Observations:
-        """On the daemon's host clock."""
+        """One eye's pupils and glints, on the daemon's clock."""
         own = self.pupils["eye"] == eye
         samples = self.pupils[own]
         ellipses = np.column_stack([samples[n] for n in ("x", "y", "major", "minor", "angle_deg")])
@@ -100,22 +123,28 @@ class Recording:
             times_s, ellipses, samples["confidence"], self.glints[own].astype(float)
         )
 
-    def camera(self, eye: int) -> tuple[Intrinsics, float]:
-        """Its lens and its roll."""
-        seen = self.pupils[
-            (self.pupils["eye"] == eye) & (np.fmin(self.pupils["x"], self.pupils["y"]) > 1)
-        ][:1]
-        width, height = (seen["x"] / seen["norm_x"]).sum(), (seen["y"] / (1 - seen["norm_y"])).sum()
-        told: Message = next((e for e in self.status.get("eyes", ()) if e["id"] == eye), {})
-        optics = number(told.get("field_of_view_deg")), told.get("face") is True
-        return Intrinsics(round(width) or 1, round(height) or 1, *optics), number(
-            told.get("roll_deg")
-        ) or 0.0
+    def intrinsics(self, eye: int) -> Intrinsics:
+        """With a picture of one pixel, if no pupil shows its size."""
+        told = next((each for each in self.rig.eyes if each.id == eye), EyeStatus(0))
+        picture = self.pictures.get(eye, (1, 1))
+        return Intrinsics(*picture, told.field_of_view_deg, told.face, told.roll_deg)
 
-    def host_times_ns(self, entries: list[Entry]) -> NDArray[Any]:
-        """On the daemon's host clock. `T` can move Pupil time between any two samples."""
-        captures_ns, times = np.ascontiguousarray(self.pupils["capture_ns"]), []
-        zeros_ns = captures_ns - self.pupils["timestamp"] * SECOND
+    @functools.cached_property
+    def _pupil_time_zeros(self) -> tuple[Floats, Floats]:
+        """Each capture in order, and when Pupil time was 0 by its reckoning. `T` can move that."""
+        order = np.argsort(self.pupils["capture_ns"], kind="stable")
+        captures_ns = self.pupils["capture_ns"][order].astype(float)
+        return captures_ns, captures_ns - self.pupils["timestamp"][order] * SECOND
+
+    def timestamps_at(self, times_ns: Floats) -> Floats:
+        """Pupil time at some moments on the daemon's clock."""
+        captures_ns, zeros_ns = self._pupil_time_zeros
+        nearest = np.searchsorted(captures_ns, times_ns - 1000).clip(max=len(zeros_ns) - 1)
+        return (times_ns - zeros_ns[nearest]) / SECOND
+
+    def host_times_ns(self, entries: list[Entry]) -> Floats:
+        """When each entry's `timestamp` was, on the daemon's clock; with none, when it arrived."""
+        (captures_ns, zeros_ns), times = self._pupil_time_zeros, []
         for _, message, arrival_ns in entries:
             # Arrival is on the recorder's clock, which on another machine is not the daemon's.
             arrival_ns += self.clock_offset_ns
@@ -125,20 +154,17 @@ class Recording:
             near = np.searchsorted(captures_ns, arrival_ns) + np.arange(-3, 3)
             options = zeros_ns[near.clip(0, len(zeros_ns) - 1)] + stamp * SECOND
             times.append(options[abs(options - arrival_ns).argmin()])
-        return np.array(times)
+        return np.array(times, float)
 
-    def targets(self) -> list[targets.Presentation]:
-        entries = [entry for entry in self.events if entry.topic == targets.TOPIC]
+    def targets(self) -> list[Presentation]:
+        """Each target, until the next message about one; on the daemon's clock."""
+        entries = [entry for entry in self.messages if entry.topic == TARGET]
         times_s = [*(self.host_times_ns(entries) / SECOND).tolist(), math.inf]
-        shown = zip(
-            map(targets.target_of, (e.message for e in entries)), times_s, times_s[1:], strict=False
-        )
-        return [
-            targets.Presentation(target, start_s, end_s)
-            for target, start_s, end_s in shown
-            if target
-        ]
+        told = (parse(TARGET, pack(entry.message)) for entry in entries)
+        shown = zip((each and each.target() for each in told), times_s, times_s[1:], strict=False)
+        return [Presentation(target, start_s, end_s) for target, start_s, end_s in shown if target]
 
 
 def number(value: Any) -> float | None:
-    return value if type(value) in (int, float) and math.isfinite(value) else None
+    """A field of another program's message, if it is a number that arithmetic can bear."""
+    return value if type(value) in (int, float) and abs(value) < 1e18 else None

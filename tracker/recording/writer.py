@@ -6,16 +6,17 @@ import time
 from pathlib import Path
 from typing import BinaryIO
 
-import msgpack
 from mcap.writer import IndexType, Writer
 
 from tracker import __version__
 from tracker.core.clock import MILLISECOND, now_ns
 from tracker.core.errors import InputError
-from tracker.core.outputs import file_stem, unused_name
+from tracker.core.outputs import PRIVATE_FILE, file_stem, make_folder, unused_name
 from tracker.recording import video
-from tracker.recording.layout import ENCODING, FORMAT_VERSION, GAP, LIBRARY, SUFFIX
-from tracker.stream.messages import GAZE_EYES, VIDEO, decode
+from tracker.recording.layout import ENCODING, FORMAT_VERSION, GAP, LIBRARY, OTHER, SUFFIX
+from tracker.stream.messages import decode, pack
+from tracker.stream.samples import Counter
+from tracker.stream.topics import GAZE_EYES, VIDEO
 
 SYNC_NS = 400 * MILLISECOND
 MOST_CHANNELS = 1000  # any client can make up topics; the rest share a channel
@@ -23,8 +24,8 @@ MOST_CHANNELS = 1000  # any client can make up topics; the rest share a channel
 
 def create(path: Path) -> BinaryIO:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path.open("xb")
+        make_folder(path.parent)
+        return open(path, "xb", opener=lambda name, flags: os.open(name, flags, PRIVATE_FILE))
     except OSError as error:
         raise InputError(f"cannot create {path}: {error.strerror}; choose another name") from None
 
@@ -42,7 +43,7 @@ class RecordingWriter:
         self.messages = self.missed = 0
         self._writer = Writer(file, index_types=IndexType.CHUNK | IndexType.METADATA)
         self._channels: dict[str, int] = {}
-        self._expected: dict[str, tuple[int, int]] = {}
+        self._counter = Counter()
         self._wall_offset_ns = time.time_ns() - now_ns()
         self._writer.start(library=f"{LIBRARY} {__version__}")
         about = {
@@ -61,25 +62,23 @@ class RecordingWriter:
         if topic.startswith(("pupil.", "gaze.", VIDEO)) and (message := decode(payload)):
             self._count_gap(topic, message.get("stream_id"), message.get("seq"), arrival_ns)
             if topic.startswith(VIDEO) and isinstance(message.get("data"), bytes):
-                payload = msgpack.packb(video.packed(message))
+                payload = pack(video.packed(message))
             elif topic in GAZE_EYES and "stream_id" in message:
                 message.pop("base_data", None)  # whole copies of pupils that are stored anyway
-                payload = msgpack.packb(message)
+                payload = pack(message)
         self._add(topic, payload, arrival_ns)
         self.messages += 1
 
-    def _count_gap(self, topic: str, stream: object, seq: object, arrival_ns: int) -> None:
-        if not (isinstance(stream, int) and isinstance(seq, int)):
+    def _count_gap(self, topic: str, stream_id: object, seq: object, arrival_ns: int) -> None:
+        if not (isinstance(stream_id, int) and isinstance(seq, int)):
             return
-        known_stream, expected = self._expected.get(topic, (stream, seq))
-        self._expected[topic] = stream, seq + 1
-        if (count := seq - expected if stream == known_stream else seq) > 0:
+        if count := self._counter.missed_before(topic, stream_id, seq):
             self.missed += 0 if topic.startswith(VIDEO) else count
-            self._add(GAP, msgpack.packb({"topic": GAP, "of": topic, "count": count}), arrival_ns)
+            self._add(GAP, pack({"topic": GAP, "of": topic, "count": count}), arrival_ns)
 
     def _add(self, topic: str, payload: bytes, arrival_ns: int) -> None:
         if topic not in self._channels and len(self._channels) >= MOST_CHANNELS:
-            topic = "other"
+            topic = OTHER
         if topic not in self._channels:
             self._channels[topic] = self._writer.register_channel(topic, ENCODING, schema_id=0)
         when = arrival_ns + self._wall_offset_ns

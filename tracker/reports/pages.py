@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 COLOURS = ("#c2410c", "#1d4ed8")  # the right eye and the left
 GREY = "#94a3b8"
 MOST_COLUMNS = 2000
+LONGEST_STEP = 2.5  # sample periods that a line may span
 NO_DIAGNOSIS = (
     "This is a research measure, not a diagnosis. Its sensitivity was measured on modelled "
     "conditions only, and it has not been tried on patients."
@@ -62,10 +63,16 @@ def panels(rows: int, columns: int, height: float) -> tuple["Figure", list["Axes
 
 
 def draw_trace(axes: "Axes", times_s: Floats, values: Floats, colour: str, label: str) -> None:
-    """A long trace is drawn by each column's extremes, which looks the same."""
+    """No line bridges a gap. A long trace is drawn by each column's extremes."""
+    if len(times_s) > 2:
+        steps_s = np.diff(times_s)
+        gaps = np.flatnonzero(steps_s > LONGEST_STEP * np.median(steps_s)) + 1
+        times_s, values = np.insert(times_s, gaps, times_s[gaps]), np.insert(values, gaps, np.nan)
     if (step := len(values) // MOST_COLUMNS) > 2:
         starts = np.arange(0, len(values), step)
         extremes = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+        widths_s = np.diff(times_s[starts], append=times_s[-1])
+        extremes[1][widths_s > LONGEST_STEP * np.median(widths_s)] = np.nan
         times_s, values = np.repeat(times_s[starts], 2), np.column_stack(extremes).ravel()
     axes.plot(times_s, values, color=colour, linewidth=0.8, label=label)
 

@@ -1,11 +1,11 @@
 """How good a recording is, and its page."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from tracker.core.arrays import Floats
+from tracker.core.arrays import Floats, Records
 from tracker.core.clock import SECOND
 from tracker.core.errors import InputError
 from tracker.core.eyes import EYES
@@ -13,13 +13,17 @@ from tracker.events import classifier
 from tracker.events.saccades import BLINK, FIXATION
 from tracker.recording.tables import Recording
 from tracker.reports import pages
-from tracker.stream.messages import Message, pupil_topic
+from tracker.stream.messages import Message
+from tracker.stream.topics import pupil_topic
 
+LONGEST_JITTER = 3  # frame periods
+ABSENT_AFTER_S = 0.5  # at a file's start or end, which the first and last frames never quite reach
 FIGURES = {
     "rate_hz": "True rate, Hz",
     "samples": "Samples",
     "dropped": "Frames dropped before tracking",
     "missed": "Samples that never reached the file",
+    "absent_s": "Camera or daemon away, s",
     "data_loss_percent": "Data loss, % of frames",
     "blink_percent": "of which in blinks, % of frames",
     "gaze_percent": "Samples with gaze, %",
@@ -32,23 +36,47 @@ FIGURES = {
 
 class EyeQuality(NamedTuple):
     figures: Message
-    gaze: Any
+    gaze: Records
     saccades: Floats  # rows of amplitude and peak velocity
+
+
+def _seconds(recording: Recording) -> float:
+    captures_ns, (first_ns, last_ns) = recording.pupils["capture_ns"], recording.span_ns
+    early_ns, late_ns = captures_ns.min() - first_ns, last_ns - captures_ns.max()
+    edges_ns = sum(edge for edge in (early_ns, late_ns) if edge > ABSENT_AFTER_S * SECOND)
+    return float(np.ptp(captures_ns) + edges_ns) / SECOND
+
+
+def _absent_s(recording: Recording, pupils: Records, period_s: float) -> float:
+    """The time that no frame stands for. A camera that is away counts no frames as dropped."""
+    times_s = pupils["capture_ns"] / SECOND
+    restarted = np.diff(pupils["seq"]) <= 0
+    counted = np.where(restarted, pupils["seq"][1:] + 1, np.diff(pupils["frame_id"]))
+    unexplained_s = np.diff(times_s) - period_s * counted
+    edges_s = _seconds(recording) - np.ptp(times_s)
+    pauses_s = unexplained_s[unexplained_s > LONGEST_JITTER * period_s]
+    return float(pauses_s.sum() + edges_s * (edges_s > ABSENT_AFTER_S))
 
 
 def eye_quality(recording: Recording, eye: int) -> EyeQuality:
     pupils = recording.pupils[recording.pupils["eye"] == eye]
     gaze = recording.gaze[recording.gaze["eye"] == eye]
     if len(pupils) < 2:
-        raise InputError(f"{recording.path} holds too few samples to judge; record for longer")
+        nothing = dict.fromkeys(FIGURES, None) | {"samples": len(pupils), "calibrated": False}
+        lost = {"absent_s": _seconds(recording), "data_loss_percent": 100.0}
+        return EyeQuality(nothing | lost, gaze, np.empty((0, 2)))
     times_s, degrees = gaze["capture_ns"] / SECOND, np.column_stack([gaze["x_deg"], gaze["y_deg"]])
     labels = classifier.classify(times_s, degrees)
-    saccades = [e for e in classifier.describe(times_s, degrees, labels) if e["label"] == "saccade"]
-    sequence = np.array([(e["amplitude_deg"], e["peak_velocity_deg_s"]) for e in saccades], float)
+    saccades = [e for e in classifier.describe(times_s, degrees, labels) if e.label == "saccade"]
+    sequence = np.array([(e.amplitude_deg, e.peak_velocity_deg_s) for e in saccades], float)
     steps = np.diff(degrees, axis=0)[(labels[1:] == FIXATION) & (labels[:-1] == FIXATION)]
-    dropped = int(np.maximum(np.diff(pupils["frame_id"]) - np.diff(pupils["seq"]), 0).sum())
+    frame_steps, sample_steps = np.diff(pupils["frame_id"]), np.diff(pupils["seq"])
+    dropped = int(np.maximum(frame_steps - sample_steps, 0)[sample_steps > 0].sum())
     missed = recording.missed.get(pupil_topic(eye), 0)
-    frames, seen = len(pupils) + dropped + missed, recording.observations(eye)
+    seen = recording.observations(eye)
+    period_s = float(np.median(np.diff(seen.times_s) / np.maximum(np.diff(pupils["frame_id"]), 1)))
+    absent_s = _absent_s(recording, pupils, period_s)
+    frames = len(pupils) + dropped + missed + round(absent_s / period_s)
     blinks = classifier.gap_labels(seen.times_s, pupils["valid"], seen.occluded()) == BLINK
     validated = recording.calibration().quality.get(eye, {})
     figures = {
@@ -56,6 +84,7 @@ def eye_quality(recording: Recording, eye: int) -> EyeQuality:
         "samples": len(pupils),
         "dropped": dropped,
         "missed": missed,
+        "absent_s": absent_s,
         "data_loss_percent": 100 * (1 - int(pupils["valid"].sum()) / frames),
         "blink_percent": 100 * int(blinks.sum()) / frames,
         "gaze_percent": 100 * len(gaze) / len(pupils),
@@ -96,8 +125,10 @@ def report(recording: Recording) -> tuple[Message, str]:
     """The figures, and the page."""
     if not recording.eyes:
         raise InputError(f"{recording.path} is empty or damaged: it holds no samples")
-    eyes = {eye: eye_quality(recording, eye) for eye in recording.eyes}
-    seconds = float(np.ptp(recording.pupils["capture_ns"]) / SECOND)
+    if len(recording.pupils) < 2 * len(recording.eyes):
+        raise InputError(f"{recording.path} holds too few samples to judge; record for longer")
+    filmed = sorted({*recording.eyes, *(eye.id for eye in recording.rig.eyes)})
+    eyes, seconds = {eye: eye_quality(recording, eye) for eye in filmed}, _seconds(recording)
     notes = ["The recording is unfinished."] * (not recording.finished)
     notes += ["Parts of the file are damaged, and are left out."] * bool(recording.damaged_chunks)
     notes += ["It holds no gaze: the eye model was never trusted."] * (not len(recording.gaze))

@@ -14,6 +14,8 @@ from tracker.stream.messages import LOOPBACK
 
 LARGEST_MESSAGE_BYTES = 16 * 2**20  # a client that sends more is disconnected
 QUEUED_MESSAGES = 5000  # for each subscriber
+UNREAD_MESSAGES = 4  # from each client, which then has to keep the rest itself
+UNREAD_REPLIES = 100  # for each client
 # A subscriber whose own buffers have been full for this long is disconnected, which frees what was
 # queued for it. ZeroMQ reconnects it when it reads again.
 STALLED_MS = 2000
@@ -36,6 +38,9 @@ class Backbone:
         # To clients it is a REP socket, but one that can answer `R` later and others meanwhile.
         self.remote = self._context.socket(zmq.ROUTER)
         inward, outward = self._context.socket(zmq.XSUB), self._context.socket(zmq.XPUB)
+        self.foreign = self._context.socket(zmq.XSUB)  # what other programs publish, for a Relay
+        self.remote.rcvhwm = self.foreign.rcvhwm = UNREAD_MESSAGES
+        self.remote.sndhwm = UNREAD_REPLIES
         outward.linger = FAREWELL_MS
         if sys.platform == "linux":  # elsewhere it limits only retransmission, or is refused
             outward.tcp_maxrt = STALLED_MS
@@ -43,10 +48,12 @@ class Backbone:
         outward.bind(_OUTWARD)
         try:
             self.port = _listen(self.remote, LOOPBACK, port)
-            self.pub_port, self.sub_port = _listen(inward, LOOPBACK), _listen(outward, LOOPBACK)
+            self.pub_port = _listen(self.foreign, LOOPBACK)
+            self.sub_port = _listen(outward, LOOPBACK)
             if access:
                 self._open_up(
-                    access, {self.port: self.remote, self.pub_port: inward, self.sub_port: outward}
+                    access,
+                    {self.port: self.remote, self.pub_port: self.foreign, self.sub_port: outward},
                 )
         except InputError:
             if self._guard:
@@ -90,6 +97,7 @@ class Backbone:
 
     def __exit__(self, *_: object) -> None:
         self.remote.close()
+        self.foreign.close()
         if self._guard:
             self._guard.stop()
         self._context.term()

@@ -1,44 +1,37 @@
 """Eye-movement events as topics. `fixations` and `blinks` also have Pupil's fields."""
 
-from collections.abc import Iterator
+from msgspec.structs import replace
 
-from firmware_config.screen import Screen
+from firmware_config.screen import NO_SCREEN, Screen
 from tracker.core.clock import SECOND
-from tracker.stream.gaze_messages import NO_SCREEN
-from tracker.stream.messages import EVENT_TOPICS, Message
-from tracker.stream.pupil_time import PupilTime
+from tracker.core.events import Event
+from tracker.stream.schemas import EventMessage
+from tracker.stream.topics import EVENT_TOPICS
 
 SHORTEST_ONGOING_S = 0.1
 
 
-def event_messages(event: Message, time: PupilTime, screen: Screen | None) -> Iterator[Message]:
-    label, duration_s = event["label"], event["duration_s"]
-    early = event["ongoing"] and (label != "fixation" or duration_s < SHORTEST_ONGOING_S)
-    if label not in EVENT_TOPICS or early:
-        return
-    start_ns = round(event["start_s"] * SECOND)
-    message = {
-        **{name: value for name, value in event.items() if name != "start_s"},
-        "topic": EVENT_TOPICS[label],
-        "id": start_ns // 1000,
-        "start_ns": start_ns,
-        "timestamp": time.at(start_ns),
-        "confidence": 1.0,
-        "base_data": [],
-    }
-    if label == "blink":
-        yield message | {"type": "onset", "record": True}
-        yield message | {
-            "type": "offset",
-            "record": True,
-            "timestamp": time.at(start_ns) + duration_s,
-        }
-    elif label == "fixation":
-        yield message | {
-            "duration": 1000 * duration_s,
-            "dispersion": event["dispersion_deg"],
-            "norm_pos": (screen or NO_SCREEN).place(event["x_deg"], event["y_deg"]),
-            "method": "3d gaze",
-        }
-    else:
-        yield message
+def event_messages(event: Event, timestamp: float, screen: Screen | None) -> list[EventMessage]:
+    """`timestamp` is its start, in Pupil time."""
+    told_early = event.label == "fixation" and event.duration_s >= SHORTEST_ONGOING_S
+    if event.label not in EVENT_TOPICS or (event.ongoing and not told_early):
+        return []
+    fields, start_ns = event._asdict(), round(event.start_s * SECOND)
+    del fields["start_s"]
+    message = EventMessage(
+        **fields,
+        topic=EVENT_TOPICS[event.label],
+        id=start_ns // 1000,
+        start_ns=start_ns,
+        timestamp=timestamp,
+        confidence=1.0,
+        base_data=[],
+    )
+    if event.label == "blink":
+        onset = replace(message, type="onset", record=True)
+        return [onset, replace(onset, type="offset", timestamp=timestamp + event.duration_s)]
+    if event.label == "fixation":
+        message.duration, message.dispersion = 1000 * event.duration_s, event.dispersion_deg
+        message.norm_pos = (screen or NO_SCREEN).place(event.x_deg or 0, event.y_deg or 0)
+        message.method = "3d gaze"
+    return [message]

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from tracker.core.clock import SECOND, now_ns
 from tracker.stream.client import Client
-from tracker.stream.messages import GazeSample, Message, PupilSample
+from tracker.stream.messages import Message
+from tracker.stream.samples import GazeSample, PupilSample
 from tracker.tools.latency.hop import bare_hops
 
 SILENCE_S = 15.0

@@ -18,8 +18,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from tracker.core.errors import GazedError, InputError
 from tracker.core.outputs import file_stem
-from tracker.procedures.session import Connect
-from tracker.stream.client import Client
+from tracker.stream.client import Client, Connect
 from tracker.stream.messages import Message
 from tracker.web.console.feed import Feed
 from tracker.web.console.pictures import Pictures

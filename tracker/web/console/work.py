@@ -22,10 +22,11 @@ from tracker.core.targets import Target
 from tracker.exports.export import export
 from tracker.procedures import calibrating, examining
 from tracker.procedures.displays import target_page
-from tracker.procedures.session import Connect, Display, Session
+from tracker.procedures.session import Display, Session
 from tracker.recording import calibrations
 from tracker.recording.collecting import read_recording
 from tracker.recording.layout import DEFAULT_FOLDER, SUFFIX
+from tracker.stream.client import Connect
 from tracker.stream.messages import Message, field_of
 
 PLOTTED_SAMPLES, LISTED_FILES = 4000, 200

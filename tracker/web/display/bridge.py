@@ -4,8 +4,6 @@ import asyncio
 import contextlib
 import functools
 import secrets
-import threading
-from collections.abc import Callable
 from pathlib import Path
 
 from starlette.routing import BaseRoute, Mount, WebSocketRoute
@@ -13,31 +11,21 @@ from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket
 
 from tracker.core.errors import GazedError
-from tracker.stream.client import Client
-from tracker.stream.messages import NOTIFY, STATUS, Message, decode, notification
+from tracker.stream.client import Connect
+from tracker.stream.listener import Listener
+from tracker.stream.messages import decode, notification
+from tracker.stream.topics import NOTIFY
 
 PATH = "/target/"
 WANTED, STATE, SHOW, SHOWN = "display.wanted", "display.state", "display.show", "display.shown"
 
-Connect = Callable[..., Client]
-
-
-def _listen(
-    connect: Connect, pass_on: Callable[[Message], object], closed: threading.Event
-) -> None:
-    with connect(timeout=None) as client:
-        for parts in client.raw(NOTIFY + WANTED, NOTIFY + SHOW, STATUS, ticks=True):
-            if closed.is_set():
-                return
-            if len(parts) > 1 and parts[0] != STATUS.encode() and (note := decode(parts[1])):
-                pass_on(note)
-
 
 async def _bridge(connect: Connect, socket: WebSocket) -> None:
     await socket.accept()
-    page, closed, loop = secrets.token_hex(4), threading.Event(), asyncio.get_running_loop()
+    page, loop = secrets.token_hex(4), asyncio.get_running_loop()
 
-    def pass_on(note: Message) -> None:
+    def pass_on(_topic: str, payload: bytes) -> None:
+        note = decode(payload) or {}
         if note.get("subject") == WANTED or (note.get("subject"), note.get("page")) == (SHOW, page):
             asyncio.run_coroutine_threadsafe(socket.send_json(note), loop)
 
@@ -47,7 +35,7 @@ async def _bridge(connect: Connect, socket: WebSocket) -> None:
                 notification(subject, page=page, timestamp=float(client.command("t")), **fields)
             )
 
-    threading.Thread(target=_listen, args=(connect, pass_on, closed), daemon=True).start()
+    listener = Listener(connect, (NOTIFY + WANTED, NOTIFY + SHOW), pass_on)
     with connect(timeout=0.5) as client:
         try:
             async for said in socket.iter_json():
@@ -56,7 +44,7 @@ async def _bridge(connect: Connect, socket: WebSocket) -> None:
                 elif isinstance(said, dict):
                     await asyncio.to_thread(tell, STATE, ready=said.get("ready") is True)
         finally:
-            closed.set()
+            listener.close(wait=False)
             tell(STATE, ready=False, closed=True)
 
 

@@ -1,0 +1,1 @@
+"""From pupils to degrees and millimetres. There is no other path."""

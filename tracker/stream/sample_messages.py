@@ -1,0 +1,186 @@
+"""Making `pupil.*`, `gaze.3d.*` and `surfaces.*`, with Pupil's fields and ours."""
+
+import math
+from typing import TYPE_CHECKING
+
+from msgspec import structs
+
+from calibration.eyeball import PUPIL_ARM_MM
+from firmware_config.screen import EYE_CENTRES_MM, NO_SCREEN, Screen
+from tracker.core.eyes import BOTH_EYES
+from tracker.core.frames import Frame
+from tracker.core.gaze import Gaze
+from tracker.stream import topics
+from tracker.stream.messages import Message
+from tracker.stream.schemas import (
+    METHOD_2D,
+    METHOD_3D,
+    Circle,
+    Ellipse,
+    GazeMessage,
+    Pair,
+    Pupil3dMessage,
+    PupilMessage,
+    Sphere,
+    quarter_turned,
+)
+
+if TYPE_CHECKING:
+    from calibration.model import EyeModel
+
+# Pupil's own fields are zeros where ours are nil.
+_ZEROS = (0.0, 0.0, 0.0)
+_NO_ELLIPSE = Ellipse((0.0, 0.0), (0.0, 0.0), 0.0)
+_SAME_PLACE = dict.fromkeys(
+    ("surf_to_img_trans", "img_to_surf_trans", "surf_to_dist_img_trans", "dist_img_to_surf_trans"),
+    ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)),
+)
+
+
+def pupil_2d(
+    eye: int, stream_id: int, seq: int, frame: Frame, gaze: Gaze, timestamp: float
+) -> PupilMessage:
+    """The sender fills in `detect_start_ns` and `publish_ns`."""
+    pupil, (height, width) = gaze.pupil, frame.image.shape[:2]
+    ellipse, position = _NO_ELLIPSE, (0.0, 0.0)
+    if pupil.valid:
+        axes = pupil.minor, pupil.major
+        ellipse = Ellipse((pupil.x, pupil.y), axes, quarter_turned(pupil.angle_deg))
+        position = pupil.x / width, 1 - pupil.y / height
+    return PupilMessage(
+        topic=topics.pupil_topic(eye),
+        id=1 if eye else 0,
+        method=METHOD_2D,
+        stream_id=stream_id,
+        seq=seq,
+        frame_id=frame.frame_id,
+        capture_ns=frame.capture_ns,
+        detect_start_ns=frame.capture_ns,
+        publish_ns=frame.capture_ns,
+        timestamp=timestamp,
+        valid=pupil.valid,
+        confidence=pupil.confidence,
+        norm_pos=position,
+        ellipse=ellipse,
+        diameter=ellipse.axes[1],
+        diameter_mm=gaze.diameter_mm if gaze.valid else None,
+        bright=pupil.bright if pupil.valid else None,
+        glints=pupil.glints if pupil.valid else None,
+    )
+
+
+def pupil_3d(
+    pupil: PupilMessage, seq: int, model: "EyeModel", model_id: int, gaze: Gaze
+) -> Pupil3dMessage:
+    eye = model.eyeball
+    px_per_mm = eye.focal_px / eye.z
+    (x, y, z), diameter = (gaze.axis, gaze.diameter_mm) if gaze.valid else (_ZEROS, 0.0)
+    centre = eye.x + PUPIL_ARM_MM * x, eye.y + PUPIL_ARM_MM * y, eye.z + PUPIL_ARM_MM * z
+    seen_at = eye.middle_x + px_per_mm * eye.x, eye.middle_y + px_per_mm * eye.y
+    shared: Message = structs.asdict(pupil) | {
+        "topic": topics.pupil_3d_topic(pupil.id),
+        "method": METHOD_3D,
+        "seq": seq,
+        "valid": gaze.valid,
+        "confidence": pupil.confidence if gaze.valid else 0.0,
+    }
+    return Pupil3dMessage(
+        **shared,
+        location=pupil.ellipse.center,
+        diameter_3d=diameter,
+        model_confidence=max(1 - model.scale_error, 0.0) if gaze.valid else 0.0,
+        model_id=model_id,
+        theta=math.acos(y) if gaze.valid else 0.0,
+        phi=math.atan2(z, x),
+        sphere=Sphere((eye.x, eye.y, eye.z), PUPIL_ARM_MM),
+        circle_3d=Circle(centre if gaze.valid else _ZEROS, (x, y, z), diameter / 2),
+        projected_sphere=Ellipse(seen_at, (2 * px_per_mm * PUPIL_ARM_MM,) * 2, 0.0),
+    )
+
+
+def _gaze(
+    eye: int,
+    frame: Pupil3dMessage | GazeMessage,
+    degrees: Pair | None,
+    calibrated: bool,
+    screen: Screen | None,
+) -> GazeMessage:
+    """With the counts, times, confidence and pupil size of `frame`."""
+    place, point, plane = (0.0, 0.0), _ZEROS, screen or NO_SCREEN
+    if degrees:
+        place = plane.place(*degrees)
+        point = plane.point_mm(*place)
+    return GazeMessage(
+        topic=topics.gaze_topic(eye),
+        stream_id=frame.stream_id,
+        seq=frame.seq,
+        frame_id=frame.frame_id,
+        capture_ns=frame.capture_ns,
+        publish_ns=frame.publish_ns,
+        timestamp=frame.timestamp,
+        valid=bool(degrees),
+        confidence=frame.confidence,
+        diameter_mm=frame.diameter_mm,
+        calibrated=calibrated,
+        x_deg=degrees[0] if degrees else None,
+        y_deg=degrees[1] if degrees else None,
+        screen_pos=place if degrees and calibrated and screen else None,
+        norm_pos=place,
+        gaze_point_3d=point,
+    )
+
+
+def one_eye(
+    pupil: Pupil3dMessage, gaze: Gaze, calibrated: bool, screen: Screen | None
+) -> GazeMessage:
+    degrees = (gaze.x_deg, gaze.y_deg) if gaze.valid else None
+    message, centre = _gaze(pupil.id, pupil, degrees, calibrated, screen), EYE_CENTRES_MM[pupil.id]
+    length = math.dist(message.gaze_point_3d, centre)
+    x, y, z = ((to - at) / length for to, at in zip(message.gaze_point_3d, centre, strict=True))
+    message.eye_center_3d, message.gaze_normal_3d = centre, (x, y, z) if gaze.valid else _ZEROS
+    message.base_data = [pupil]
+    return message
+
+
+def both_eyes(
+    right: GazeMessage, left: GazeMessage, seq: int, stream_id: int, screen: Screen | None
+) -> GazeMessage:
+    """The mean of the eyes that are open. Once one is calibrated, the other must be too."""
+    calibrated = right.calibrated or left.calibrated
+    used = [eye for eye in (right, left) if eye.valid and eye.calibrated == calibrated]
+
+    def mean(name: str) -> float:
+        return (getattr(used[0], name) + getattr(used[-1], name)) / 2
+
+    later = right if right.capture_ns >= left.capture_ns else left
+    degrees = (mean("x_deg"), mean("y_deg")) if used else None
+    both = _gaze(BOTH_EYES, later, degrees, calibrated, screen)
+    both.seq, both.stream_id = seq, stream_id
+    both.timestamp = (right.timestamp + left.timestamp) / 2
+    both.confidence = mean("confidence") if used else 0.0
+    both.diameter_mm = mean("diameter_mm") if used else None
+    both.eyes_used = [topics.GAZE_EYES[eye.topic] for eye in used]
+    both.eye_centers_3d = {"0": right.eye_center_3d, "1": left.eye_center_3d}
+    both.gaze_normals_3d = {"0": right.gaze_normal_3d, "1": left.gaze_normal_3d}
+    both.base_data = right.base_data + left.base_data
+    return both
+
+
+def on_screen(gaze: GazeMessage) -> Message:
+    """The screen as one of Pupil's surfaces."""
+    item = (place := gaze.screen_pos) and {
+        "topic": f"{gaze.topic}_on_surface",
+        "norm_pos": place,
+        "confidence": gaze.confidence,
+        "on_surf": min(place) >= 0 and max(place) <= 1,
+        "timestamp": gaze.timestamp,
+        "base_data": [gaze.topic, gaze.timestamp],
+    }
+    return {
+        "topic": topics.SURFACE,
+        "name": topics.SURFACE.partition(".")[2],
+        "timestamp": gaze.timestamp,
+        "gaze_on_surfaces": [item] if item else [],
+        "fixations_on_surfaces": [],
+        **_SAME_PLACE,
+    }
