@@ -35,6 +35,8 @@ SECTIONS = {
     "real-models": gaze.real_models,
     "events": events.events,
     "palsy": palsy.palsy,
+    "palsy-faults": palsy.palsy_faults,
+    "rendered-faults": examinations.rendered_faults,
     "rendered-palsy": examinations.rendered_palsy,
     "rendered-strabismus": examinations.rendered_strabismus,
     "centres": faces.centres,

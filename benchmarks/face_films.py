@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from benchmarks import subjects
-from tracker.analysis.palsy import WAYS
-from tracker.core.targets import STEP
+from tracker.core.eyes import OUTWARDS
 from tracker.core.video_output import video_writer
+from tracker.exams.palsy import STEP
 from tracker.faces.networks import Networks
 from tracker.procedures.layouts import ARMS_LENGTH, GRID
 from tracker.simulation.anatomy import Pose
@@ -32,7 +32,7 @@ def sweeping(weak: tuple[int, ...], severity: float) -> Poses:
     """Following a pen. A weak eye falls short, and is not late."""
 
     def pose(eye: int, x_deg: float) -> Pose:
-        return Pose(x_deg * (1 - severity * (eye in weak and x_deg * WAYS[eye] > 0)))
+        return Pose(x_deg * (1 - severity * (eye in weak and x_deg * OUTWARDS[eye] > 0)))
 
     pen = 20 * np.sin(np.linspace(0, 6 * np.pi, round(10 * subjects.FPS)))
     return [(pose(0, x_deg), pose(1, x_deg)) for x_deg in pen.tolist()]

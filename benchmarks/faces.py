@@ -13,17 +13,19 @@ import numpy as np
 from benchmarks.face_films import stepping, sweeping, write_film
 from benchmarks.peers import Setup
 from benchmarks.scoring import print_table
-from tracker.analysis import examinations, hirschberg
-from tracker.analysis.verdicts import BOTH, INCONCLUSIVE, NONE, PALSY, STRABISMUS
 from tracker.core.arrays import Bytes, Floats
 from tracker.core.eyes import EYES
+from tracker.exams import palsy, runner, strabismus
+from tracker.exams.palsy.decision import BOTH
+from tracker.exams.results import INCONCLUSIVE, NONE
+from tracker.exams.strabismus import hirschberg
 from tracker.faces import isophotes, regression
 from tracker.faces.eyes import Face
-from tracker.faces.files import opened, sightings
+from tracker.faces.files import face_frames, opened
 from tracker.faces.following import in_still
 from tracker.faces.networks import Networks
 from tracker.faces.patches import Patch
-from tracker.simulation.conditions import Condition
+from tracker.simulation.conditions import PALSY, Condition
 from training.face_photos import TurnableEye, photos
 
 SQUINT_DEG = float(np.degrees(np.arctan(0.3)))
@@ -97,13 +99,15 @@ def _photo_rows(setup: Setup) -> Iterator[list[object]]:
             if turn:
                 eye.paint(image, *turn)
             face = in_still(image).face
-            result = hirschberg.analyse("", hirschberg.measure(image, face), False) if face else {}
+            result = (
+                hirschberg.analyse("", hirschberg.measure(image, face), False) if face else None
+            )
             found[name].append(result)
     for name, results in found.items():
         key = "vertical_pd" if "vertical" in name else "horizontal_pd"
-        sizes = np.array([each.get(key) for each in results], float)
+        sizes = np.array([each and getattr(each, key) for each in results], float)
         sizes = abs(sizes) if "vertical" in name else sizes
-        findings = [each.get("finding", INCONCLUSIVE) for each in results]
+        findings = [each.finding if each else INCONCLUSIVE for each in results]
         yield [
             *_row(name, [name.partition(",")[0]] * len(results), findings),
             f"{np.nanmean(sizes):+.1f} ± {np.nanstd(sizes):.1f}",
@@ -129,9 +133,7 @@ def _film_rows(setup: Setup, path: Path) -> Iterator[list[object]]:
             )
             write_film(path, photo, poses, index, close_up=index % 4 > 1)
             truth.append((NONE, EYES[index % 2], BOTH)[sides])
-            found.append(
-                examinations.of_file(PALSY, path, examinations.Reading()).result["finding"]
-            )
+            found.append(runner.of_file(palsy.EXAMINATION, path)[0].result.finding)
         yield _row(name, truth, found)
 
 
@@ -149,13 +151,13 @@ def face_speed(setup: Setup) -> None:
     cv2.setNumThreads(1)
     faces, rows = setup.data / "faces", []
     for video in sorted((faces / "videos").glob("*.mp4")):
-        began, frames = time.perf_counter(), sum(1 for _ in sightings(opened(video)))
+        began, frames = time.perf_counter(), sum(1 for _ in face_frames(opened(video)))
         rows.append([video.name, f"{frames / (time.perf_counter() - began):.0f} fps"])
     works = {
-        "a BioID still": ("bioid", lambda path: list(sightings(opened(path)))),
+        "a BioID still": ("bioid", lambda path: list(face_frames(opened(path)))),
         "a London photo's result": (
             "london",
-            lambda path: examinations.of_file(STRABISMUS, path, examinations.Reading()),
+            lambda path: runner.of_file(strabismus.EXAMINATION, path),
         ),
     }
     for name, (folder, work) in works.items():

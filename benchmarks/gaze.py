@@ -55,11 +55,11 @@ def session(seed: int) -> Session:
     acted = subjects.act(seed, [*before, *wide, *checks[::-1]], Condition())
     own, references = (
         [pair[eye] for pair in acted.poses],
-        [reference for _, reference in acted.shown],
+        acted.references,
     )
     cut = round(references[-len(checks)].start_s * subjects.FPS)
     renderer, way = subjects.mounted(eye, seed), np.random.default_rng(seed).normal(size=3)
-    moved = subjects.slipped(renderer, SLIP_MM * way / np.linalg.norm(way))
+    moved = renderer.slipped(SLIP_MM * way / np.linalg.norm(way))
     seen = subjects.film(renderer, own[:cut]).joined(subjects.film(moved, own[cut:], cut))
     return Session(renderer, seen, np.array(own)[:, :3], references)
 

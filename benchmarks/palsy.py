@@ -1,114 +1,88 @@
-"""The palsy finding beside Costa's rule: on real healthy traces, and with a muscle weakened."""
+"""The palsy finding on real healthy traces: as they are, with a weak muscle, and with faults."""
 
 import collections
-from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
-from scipy.signal import lfilter
 
+from benchmarks import real_traces as real
 from benchmarks.peers import Setup
-from benchmarks.scoring import print_table
-from tracker.analysis.eye_traces import EyeTraces, from_csv
-from tracker.analysis.palsy import WAYS, analyse
-from tracker.analysis.verdicts import INCONCLUSIVE, NONE, OTHER
-from tracker.core.eyes import EYES
+from benchmarks.scoring import cell, print_table
+from tracker.core.eyes import EYES, OUTWARDS
+from tracker.exams.palsy.analysis import PalsyResult, analyse
+from tracker.exams.palsy.decision import BOTH, OTHER
+from tracker.exams.results import INCONCLUSIVE, NONE
 from tracker.simulation.conditions import LAG_S, MODERATE
+from tracker.traces.traces import Traces
 
-PIECE_S = 30.0
 SEVERITIES = (0.1, 0.15, 0.2, MODERATE, 0.5, 1.0)
+HEADER = ["", "cases", "correct", "inconclusive", "wrongly none", "wrongly other"]
+HEADER += ["a wrong palsy", "Costa correct"]
+Case = tuple[Traces, str]  # with the right finding
 
 
-def healthy_traces(data: Path) -> list[EyeTraces]:
-    """Long recordings are also cut into pieces, as short as an examination."""
-    whole = [from_csv(path) for path in sorted(data.glob("gaze/healthy-*/recordings/*.csv"))]
-    return whole + [
-        traces.between(start, start + PIECE_S)
-        for traces in whole
-        for start in np.arange(0, traces.times_s[-1] - PIECE_S, PIECE_S)
+def tally(name: str, results: Iterable[tuple[PalsyResult, str]]) -> list[object]:
+    counts, cases = collections.Counter[str](), 0
+    for result, truth in results:
+        wrong = result.finding if result.finding in (INCONCLUSIVE, NONE, OTHER) else "palsy"
+        counts["right" if result.finding == truth else wrong] += 1
+        counts["costa"] += result.costa.finding == (NONE if truth == OTHER else truth)
+        cases += 1
+    kinds = "right", INCONCLUSIVE, NONE, OTHER, "palsy", "costa"
+    return [name, cases, *(f"{100 * counts[kind] / cases:.0f}" for kind in kinds)]
+
+
+def weak(healthy: list[Traces], muscle: real.Muscle, abductor: bool = True) -> list[Case]:
+    """Each trace twice, once with each eye weakened."""
+    way = 1 if abductor else -1
+    return [
+        (real.weakened(traces, eye, way * OUTWARDS[eye], muscle), EYES[eye] if abductor else OTHER)
+        for traces in healthy
+        for eye in (0, 1)
     ]
 
 
-def with_gain(traces: EyeTraces, eye: int, gain: float) -> EyeTraces:
-    return replace(traces, eyes=traces.eyes | {eye: traces.eyes[eye] * gain})
-
-
-def weakened(
-    traces: EyeTraces, eye: int, way: int, short: float, lag_s: float, by_field: bool = False
-) -> EyeTraces:
-    """One eye falls `short` on the side `way`, and lags when it moves that way.
-
-    With `by_field` it lags instead whenever it is on that side, going or coming.
-    """
-    x, times_s = way * traces.eyes[eye][:, 0], traces.times_s
-    found, period_s = np.isfinite(x), np.median(np.diff(times_s))
-    x = np.interp(times_s, times_s[found], x[found])
-    # The tracker's noise is no part of the eye's movement, so it is taken off and put back.
-    reach = max(round(0.005 / period_s), 1)
-    clean = np.median(
-        np.lib.stride_tricks.sliding_window_view(np.pad(x, reach, "edge"), 2 * reach + 1), axis=1
-    )
-    kept = lag_s / (lag_s + period_s)
-    if by_field:
-        moved = clean.clip(None, 0) + lfilter([1 - kept], [1, -kept], (1 - short) * clean.clip(0))
-    else:
-        moved = (clean - short * clean.clip(0)).tolist()
-        for index in range(1, len(moved)):
-            moved[index] -= kept * max(moved[index] - moved[index - 1], 0)
-    degrees = traces.eyes[eye].copy()
-    degrees[found, 0] = way * (moved + x - clean)[found]
-    return replace(traces, eyes=traces.eyes | {eye: degrees})
-
-
-def tally(name: str, cases: list[tuple[EyeTraces, str]]) -> list[object]:
-    counts: collections.Counter[str] = collections.Counter()
-    for traces, truth in cases:
-        result = analyse(traces)
-        found = result["finding"]
-        counts[
-            "right"
-            if found == truth
-            else found
-            if found in (INCONCLUSIVE, NONE, OTHER)
-            else "palsy"
-        ] += 1
-        counts["costa"] += result["costa"]["finding"] == (NONE if truth == OTHER else truth)
-    kinds = "right", INCONCLUSIVE, NONE, OTHER, "palsy", "costa"
-    return [name, len(cases), *(f"{100 * counts[kind] / len(cases):.0f}" for kind in kinds)]
-
-
-HEADER = [
-    "",
-    "cases",
-    "correct",
-    "inconclusive",
-    "wrongly none",
-    "wrongly other",
-    "a wrong palsy",
-    "Costa correct",
-]
-
-
-def _rows(healthy: list[EyeTraces]) -> Iterator[list[object]]:
-    each = [(traces, eye) for traces in healthy for eye in (0, 1)]
+def _conditions(healthy: list[Traces]) -> Iterator[tuple[str, list[Case]]]:
     lag_s = MODERATE * LAG_S
-    yield tally("healthy", [(traces, NONE) for traces in healthy])
-    yield tally(
-        "one eye's gain 25% off",
-        [(with_gain(t, e, g), NONE) for t, e in each for g in (0.75, 1.25)],
-    )
+    yield "healthy", [(traces, NONE) for traces in healthy]
+    gains = [(real.with_gain(t, e, g), NONE) for t in healthy for e in (0, 1) for g in (0.75, 1.25)]
+    yield "one eye's gain 25% off", gains
     for severity in SEVERITIES:
         name = f"abduction {severity:.0%} short, {1000 * severity * LAG_S:.0f} ms late"
-        yield tally(
-            name, [(weakened(t, e, WAYS[e], severity, severity * LAG_S), EYES[e]) for t, e in each]
-        )
-    weak = [(weakened(t, e, WAYS[e], MODERATE, lag_s, True), EYES[e]) for t, e in each]
-    yield tally("30% and 35 ms, late anywhere on that side", weak)
-    yield tally(
-        "adduction 35 ms late", [(weakened(t, e, -WAYS[e], 0, lag_s), OTHER) for t, e in each]
-    )
+        yield name, weak(healthy, real.lagging(severity, severity * LAG_S))
+    anywhere = real.lagging_on_its_side(MODERATE, lag_s)
+    yield "30% and 35 ms, late anywhere on that side", weak(healthy, anywhere)
+    yield "30% short, and no faster than 160°/s", weak(healthy, real.slowed(MODERATE, 160))
+    yield "adduction 35 ms late", weak(healthy, real.lagging(0, lag_s), abductor=False)
 
 
 def palsy(setup: Setup) -> None:
-    print_table("Real traces, %", HEADER, _rows(healthy_traces(setup.data)))
+    rows = (
+        tally(name, ((analyse(traces), truth) for traces, truth in cases))
+        for name, cases in _conditions(real.healthy_traces(setup.data))
+    )
+    print_table("Real traces, %", HEADER, rows)
+
+
+def palsy_faults(setup: Setup) -> None:
+    """The faults are drawn with another seed than the margins were set on."""
+    healthy, moderate = real.healthy_traces(setup.data), real.lagging(MODERATE, MODERATE * LAG_S)
+    conditions = {
+        "healthy": [(traces, NONE) for traces in healthy] * 2,
+        "30% palsy": weak(healthy, moderate),
+        "complete": weak(healthy, real.lagging(1, LAG_S)),
+        "both eyes": [
+            (real.weakened(t, 1, -1, moderate), BOTH) for t, _ in weak(healthy, moderate)[::2]
+        ],
+        "slow adduction": weak(healthy, real.lagging(0, MODERATE * LAG_S), abductor=False),
+    }
+
+    def row(name: str, fault: Callable[[Traces], Traces]) -> list[str]:
+        groups = conditions.values()
+        return [
+            name,
+            *(cell([(analyse(fault(t)).finding, truth) for t, truth in g]) for g in groups),
+        ]
+
+    rows = (row(name, fault) for name, fault in real.faults(np.random.default_rng(1)).items())
+    print_table("Real traces: right / inconclusive / wrong", ["", *conditions], rows)

@@ -44,3 +44,10 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     print(f"\n{title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|", flush=True)
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def cell(findings: list[tuple[str, str]]) -> str:
+    """How many of some findings, each with the truth, are right, inconclusive and wrong."""
+    right = sum(found == truth for found, truth in findings)
+    undecided = sum(found == "inconclusive" for found, _ in findings)
+    return f"{right} / {undecided} / {len(findings) - right - undecided}"

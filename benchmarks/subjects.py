@@ -1,7 +1,6 @@
 """Rendered people in front of cameras that the fit is not told about, tracked for real."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +8,18 @@ import numpy as np
 from calibration.observations import Intrinsics, Observations, observations_of
 from calibration.targets import Reference
 from tracker import PupilTracker
-from tracker.core.arrays import Bytes, Floats
-from tracker.core.targets import Target
+from tracker.core.arrays import Bytes
+from tracker.core.targets import Presentation, Target
+from tracker.procedures.layouts import Step
 from tracker.simulation.anatomy import Camera, Pose
 from tracker.simulation.conditions import Condition
+from tracker.simulation.faults import Faults
+from tracker.simulation.headset import WornCamera
 from tracker.simulation.person import Person
 from tracker.simulation.render import EyeRenderer
 from tracker.simulation.subject import eye_renderer
+from tracker.traces.recordings import UNKNOWN_EYE
+from tracker.traces.traces import EyeTrace, Filmed, Traces
 
 FPS = 100.0
 FIRST_SEED = 5000  # thresholds were set on lower ones
@@ -23,18 +27,29 @@ FIRST_SEED = 5000  # thresholds were set on lower ones
 
 class Acted(NamedTuple):
     poses: list[tuple[Pose, Pose]]
-    shown: list[tuple[Target, Reference]]
+    shown: list[Presentation]
+
+    @property
+    def references(self) -> list[Reference]:
+        return [
+            Reference(t.name, t.x_deg, t.y_deg, start_s, end_s) for t, start_s, end_s in self.shown
+        ]
 
 
-def act(seed: int, script: Iterable[Target | float], condition: Condition) -> Acted:
-    """A number in `script` is that many seconds of looking around."""
-    person, (poses, shown) = Person(seed, FPS, condition), Acted([], [])
-    for step in script:
+def act(
+    seed: int,
+    script: Iterable[Target | float | str],
+    condition: Condition,
+    faults: Faults = Faults(),
+) -> Acted:
+    """A number in `script` is that many seconds of looking around. An instruction takes no time."""
+    person, (poses, shown) = Person(seed, FPS, condition, faults=faults), Acted([], [])
+    for step in (step for step in script if not isinstance(step, str)):
         target, start_s = step if isinstance(step, Target) else None, len(poses) / FPS
         seconds = step.seconds if isinstance(step, Target) else step
         poses += [person.step(target) for _ in range(round(seconds * FPS))]
         if target:
-            shown.append((target, Reference(target.name, *target[:2], start_s, len(poses) / FPS)))
+            shown.append(Presentation(target, start_s, len(poses) / FPS))
     return Acted(poses, shown)
 
 
@@ -57,11 +72,6 @@ def mounted(eye: int, seed: int, width: int = 640) -> EyeRenderer:
     return eye_renderer(eye, seed, camera)
 
 
-def slipped(renderer: EyeRenderer, by_mm: Floats) -> EyeRenderer:
-    x, y, z = np.array(renderer.camera.aim_mm) + by_mm
-    return EyeRenderer(renderer.anatomy, renderer.look, replace(renderer.camera, aim_mm=(x, y, z)))
-
-
 def intrinsics_of(renderer: EyeRenderer, told: float | None) -> Intrinsics:
     """With the field of view given as `told` times the truth, or not at all."""
     camera = renderer.camera
@@ -76,3 +86,22 @@ def tracked(frames: Iterable[Bytes], fps: float, first_frame: int = 0) -> Observ
     pupils = list(map(PupilTracker().detect, frames))
     times_s = (first_frame + np.arange(len(pupils))) / fps
     return observations_of(times_s, [p[1:7] for p in pupils], [p.glints for p in pupils])
+
+
+def examined(
+    seed: int, condition: Condition, script: Iterable[Step], width: int, faults: Faults = Faults()
+) -> Traces:
+    """As a recording would give it. Each camera has its own distance, angle and lights."""
+    acted, eyes = act(seed, script, condition, faults), {}
+    for eye in (0, 1):
+        camera, tracker = WornCamera(mounted(eye, seed, width), eye, FPS, faults), PupilTracker()
+        frames = ((i / FPS, camera.frame(pair[eye], i / FPS)) for i, pair in enumerate(acted.poses))
+        found = {time_s: tracker.detect(image) for time_s, image in frames if image is not None}
+        pupils = found.values()
+        seen = observations_of(
+            np.array(list(found)), [p[1:7] for p in pupils], [p.glints for p in pupils]
+        )
+        unknown = np.full((len(found), 2), np.nan)
+        filmed = Filmed(seen, intrinsics_of(camera.renderer, None))
+        eyes[eye] = EyeTrace(seen.times_s, unknown, unknown[:, 0], seen.occluded(), filmed)
+    return Traces("", eyes, presentations=acted.shown, unconfirmed=UNKNOWN_EYE, shared_zero=False)

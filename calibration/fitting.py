@@ -79,7 +79,7 @@ def _first_guess(ellipses: Floats, intrinsics: Intrinsics) -> Floats:
 
 
 def fit_eyeball(seen: Observations, intrinsics: Intrinsics) -> Fit | None:
-    """Give it sightings that are `clear` and `spread_out`. None if there are too few."""
+    """Give it observations that are `clear` and `spread_out`. None if there are too few."""
     ellipses = seen.ellipses
     if len(ellipses) < LEAST_SAMPLES:
         return None

@@ -30,6 +30,7 @@ class EyeModel:
     frame: Floats
     correction: Floats = field(default_factory=UNCORRECTED.copy)
     calibrated: bool = False
+    alone: bool = False  # it was calibrated with the other eye covered
 
     def rotation(self, ellipse: tuple[float, ...]) -> EyeRotation | None:
         """None if the pupil is not on this eyeball."""

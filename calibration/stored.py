@@ -1,83 +1,111 @@
 """A subject's calibration as plain values, for files and for the wire."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any, Literal
 
+import msgspec
 import numpy as np
+from msgspec import Meta, Struct
 
-from calibration.arrays import Floats
 from calibration.eyeball import Eyeball
 from calibration.model import EyeModel
 from calibration.slippage import MOST_LIGHTS, Lights
 
 FORMAT_VERSION = 1
 
+_Number = Annotated[float, Meta(gt=-1e7, lt=1e7)]
+_Positive = Annotated[float, Meta(gt=0, lt=1e7)]
+_Row = tuple[_Number, _Number, _Number]
+_Terms = Annotated[list[tuple[_Number, _Number]], Meta(min_length=6, max_length=6)]
+Figures = dict[str, _Number | None]  # of a validation
+
 
 class CalibrationError(ValueError):
     """The message names the cause."""
+
+
+class _Eyeball(Struct):
+    x: _Number
+    y: _Number
+    z: _Positive
+    focal_px: _Positive
+    middle_x: _Number
+    middle_y: _Number
+    plus: _Number
+    cross: _Number
+    iris_arm: _Number
+
+
+class _Eye(Struct, rename={"residual": "misfit", "scale_error": "doubt"}):
+    id: Literal[0, 1]
+    eyeball: _Eyeball
+    residual: _Positive
+    scale_error: _Number
+    lights: Annotated[list[_Terms], Meta(max_length=MOST_LIGHTS)] | None
+    light_scatter: _Positive | None
+    frame: tuple[_Row, _Row, _Row]
+    correction: _Terms
+    quality: Figures
+    alone: bool = True  # where a file does not say, the safe guess: it only costs a cover
+
+
+class _File(Struct):
+    format_version: int
+    subject: str
+    eyes: list[_Eye]
 
 
 @dataclass(frozen=True)
 class Calibration:
     subject: str = ""
     eyes: dict[int, EyeModel] = field(default_factory=dict)
-    quality: dict[int, dict[str, float | None]] = field(default_factory=dict)
+    quality: dict[int, Figures] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
         eyes = [
-            {
-                "id": eye,
-                "eyeball": model.eyeball._asdict(),
-                "misfit": model.residual,
-                "doubt": model.scale_error,
-                "lights": model.lights and model.lights.places.tolist(),
-                "light_scatter": model.lights and model.lights.scatter,
-                "frame": model.frame.tolist(),
-                "correction": model.correction.tolist(),
-                "quality": self.quality.get(eye, {}),
-            }
+            _Eye(
+                1 if eye else 0,
+                _Eyeball(*model.eyeball),
+                model.residual,
+                model.scale_error,
+                model.lights and model.lights.places.tolist(),
+                model.lights and model.lights.scatter,
+                model.frame.tolist(),
+                model.correction.tolist(),
+                self.quality.get(eye, {}),
+                model.alone,
+            )
             for eye, model in sorted(self.eyes.items())
         ]
-        return {"format_version": FORMAT_VERSION, "subject": self.subject, "eyes": eyes}
+        return msgspec.to_builtins(_File(FORMAT_VERSION, self.subject, eyes), enc_hook=float)
 
     @staticmethod
     def from_dict(stored: Any) -> "Calibration":
-        try:
-            if (version := stored["format_version"]) != FORMAT_VERSION:
-                raise CalibrationError(
-                    f"it has format version {version}, but this gazed reads version "
-                    f"{FORMAT_VERSION}; upgrade gazed"
-                )
-            eyes = {(0, 1).index(each["id"]): each for each in stored["eyes"]}
-            return Calibration(
-                str(stored["subject"]),
-                {eye: _model(each) for eye, each in eyes.items()},
-                {eye: _figures(each["quality"]) for eye, each in eyes.items()},
+        version = stored.get("format_version") if isinstance(stored, dict) else None
+        if version not in (FORMAT_VERSION, None):
+            raise CalibrationError(
+                f"it has format version {version}, but this gazed reads version "
+                f"{FORMAT_VERSION}; upgrade gazed"
             )
-        except CalibrationError:
-            raise
-        except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
-            raise CalibrationError("it is not a calibration from `gazed calibrate`") from None
+        try:
+            file = msgspec.convert(stored, _File)
+        except msgspec.ValidationError as error:
+            raise CalibrationError(
+                f"it is not a calibration from `gazed calibrate` ({error})"
+            ) from None
+        models: dict[int, EyeModel] = {eye.id: _model(eye) for eye in file.eyes}
+        return Calibration(file.subject, models, {eye.id: eye.quality for eye in file.eyes})
 
 
-def _numbers(values: Any, *shape: int) -> Floats:
-    array = np.array(values, float).reshape(shape)
-    if not (abs(array) < 1e7).all():
-        raise ValueError
-    return array
-
-
-def _figures(stored: Any) -> dict[str, float | None]:
-    return {str(k): None if v is None else float(_numbers(v)) for k, v in stored.items()}
-
-
-def _model(stored: dict[str, Any]) -> EyeModel:
-    eyeball = Eyeball(*_numbers([stored["eyeball"][name] for name in Eyeball._fields], -1).tolist())
-    sizes = [stored["misfit"], stored["doubt"], stored["light_scatter"] or 1]
-    residual, scale_error, scatter = _numbers(sizes, 3).tolist()
-    if min(residual, scatter, eyeball.z, eyeball.focal_px) <= 0:
-        raise ValueError
-    places = stored["lights"]
-    lights = Lights(_numbers(places, -1, 6, 2)[:MOST_LIGHTS], scatter) if places else None
-    frame, correction = _numbers(stored["frame"], 3, 3), _numbers(stored["correction"], 6, 2)
-    return EyeModel(eyeball, residual, scale_error, lights, frame, correction, calibrated=True)
+def _model(eye: _Eye) -> EyeModel:
+    lights = Lights(np.array(eye.lights), eye.light_scatter or 1.0) if eye.lights else None
+    return EyeModel(
+        Eyeball(*msgspec.structs.astuple(eye.eyeball)),
+        eye.residual,
+        eye.scale_error,
+        lights,
+        np.array(eye.frame),
+        np.array(eye.correction),
+        calibrated=True,
+        alone=eye.alone,
+    )

@@ -1,5 +1,6 @@
 """A rig: which source films which eye, and how."""
 
+import enum
 import re
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,18 @@ BY_SERIAL, BY_PORT = "serial:", "port:"
 EYES = ("right", "left")  # the subject's, in the order of their ids
 HALVES = ("left", "right")  # the picture's: facing the subject, each holds the eye of that id
 ROTATIONS = (0, 90, 180, 270)
+
+
+class Role(enum.StrEnum):
+    """What a camera films."""
+
+    EYE = "eye"  # in infrared, from close by
+    FACE = "face"  # both eyes by ordinary light, as a webcam does
+    SCENE = "scene"  # what the wearer sees
+
+    @property
+    def in_colour(self) -> bool:
+        return self is Role.SCENE
 
 
 class RigError(ValueError):
@@ -38,7 +51,7 @@ class Settings:
     exposure_ms: float | None = None
     gain: float | None = None
     ring: int = 0  # an OptiTrack camera's own LEDs
-    face: bool = False  # it films the whole face by ordinary light, as a webcam does
+    role: Role = Role.EYE
 
 
 @dataclass(frozen=True)
@@ -54,12 +67,8 @@ class Camera:
         # Sources are shown in `status`, which every subscriber can read.
         if re.match(r"\w+://[^/]*@", self.source):
             raise RigError("a camera's address cannot hold a user or a password; leave them out")
-        if self.settings.face and (is_simulator(self.source) or is_optitrack(self.source)):
+        if self.settings.role is Role.FACE and scheme_of(self.source) in (SIMULATOR, OPTITRACK):
             raise RigError(f"{self.source} shows no face; give a webcam or a video")
-        if "://" in self.source and not is_url(self.source):
-            raise RigError(
-                f"{self.source} cannot be read; a network camera must start with http://"
-            )
 
 
 @dataclass(frozen=True)
@@ -111,7 +120,8 @@ class Rig:
                 raise RigError(
                     f"both eyes are filmed by {first.source}; give them the same settings"
                 )
-            if other.source == first.source and other.settings.face and other.view != first.view:
+            shares_a_face = other.source == first.source and other.settings.role is Role.FACE
+            if shares_a_face and other.view != first.view:
                 raise RigError(f"{first.source} films the whole face; give both eyes the same view")
 
     def at(self, fps: float) -> "Rig":
@@ -119,16 +129,16 @@ class Rig:
         return replace(self, cameras=tuple(cameras))
 
 
+def scheme_of(source: str) -> str | None:
+    """The kind of camera that a source names, or None for a path. One letter is a Windows drive."""
+    if is_index(source) or source.startswith("/dev/v4l/"):
+        return BY_PORT.rstrip(":")
+    named = re.match(rf"([A-Za-z][\w-]+):|({SIMULATOR}|{OPTITRACK})(?:$|\+\w+=)", source)
+    return (named[1] or named[2]).lower() if named else None
+
+
 def is_simulator(source: str) -> bool:
-    return source.partition(":")[0] == SIMULATOR
-
-
-def is_url(source: str) -> bool:
-    return source.lower().startswith("http://")
-
-
-def is_optitrack(source: str) -> bool:
-    return bool(re.fullmatch(f"{OPTITRACK}(:[0-9]+)?", source))
+    return scheme_of(source) == SIMULATOR
 
 
 def is_index(source: str) -> bool:
@@ -136,28 +146,24 @@ def is_index(source: str) -> bool:
     return bool(re.fullmatch(r"[0-9]{1,2}|/dev/video[0-9]+", source))
 
 
-def is_live(source: str) -> bool:
-    return (
-        is_url(source)
-        or is_optitrack(source)
-        or is_index(source)
-        or source.startswith((BY_SERIAL, BY_PORT, "/dev/v4l/"))
-    )
-
-
 def rig_of_sources(
-    sources: list[str], eye: str | None = None, side_by_side: bool = False, face: bool = False
+    sources: list[str], eye: int | None = None, side_by_side: bool = False, face: bool = False
 ) -> Rig:
     """Eye 0, then eye 1, unless `eye` names a lone source's. The simulator alone is both."""
     if len(sources) > len(EYES):
         raise RigError(f"{len(sources)} sources were given; give one for each eye")
-    if (eye or side_by_side or face) and len(sources) > 1:
+    if (eye is not None or side_by_side or face) and len(sources) > 1:
         raise RigError("--eye, --side-by-side and --face are for a single --source")
     if side_by_side or face or (len(sources) == 1 and is_simulator(sources[0])):
         views = [View(half if side_by_side else None) for half in HALVES]
-        ids = [EYES.index(eye)] if eye else [0, 1]
+        ids = [0, 1] if eye is None else [eye]
         return Rig(
-            tuple(Camera(index, sources[0], views[index], Settings(face=face)) for index in ids)
+            tuple(
+                Camera(
+                    index, sources[0], views[index], Settings(role=Role.FACE if face else Role.EYE)
+                )
+                for index in ids
+            )
         )
-    first = EYES.index(eye) if eye else 0
+    first = eye or 0
     return Rig(tuple(Camera(first + index, source) for index, source in enumerate(sources)))

@@ -1,131 +1,132 @@
 """A rig as TOML."""
 
 import tomllib
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
+import msgspec
 import tomli_w
+from msgspec import Meta, Struct
 
 from firmware_config import rig
-from firmware_config.rig import Camera, Led, Lighting, Rig, RigError, Settings, View
+from firmware_config.rig import Camera, Led, Lighting, Rig, RigError, Role, Settings, View
 from firmware_config.screen import SIZES_MM, Screen
 
 FORMAT_VERSION = 1
 LARGEST_FILE_BYTES = 64 * 1024
+PROFILES = {file.stem: file for file in Path(__file__).parent.glob("profiles/*")}
 
 
-class Rule(NamedTuple):
-    allowed: str
-    holds: Callable[[Any], bool]
-    required: bool = False
+def _allowed(words: str, **limits: Any) -> Meta:
+    return Meta(description=words, **limits)
 
 
-def _number(low: float, high: float) -> Rule:
-    return Rule(
-        f"a number from {low:g} to {high:g}", lambda v: type(v) in (int, float) and low <= v <= high
+def _from(low: float, high: float, kind: str = "a number") -> Meta:
+    return _allowed(f"{kind} from {low:g} to {high:g}", ge=low, le=high)
+
+
+_WHOLE, _PRINTABLE = "a whole number", r"\A[^\x00-\x1f]+\Z"
+_SOURCES = '"serial:…" or "port:…" from `gazed cameras` (numbers can swap), a URL, a file or "sim"'
+_Place = Annotated[int, Meta(ge=0)]
+_Length = Annotated[int, Meta(gt=0)]
+_Flag = Annotated[bool, _allowed("true or false")]
+_Level = Annotated[int, _from(0, 100, _WHOLE)]
+_Size = Annotated[float, _from(*SIZES_MM)]
+_Table = dict[str, Any]
+
+
+class _RigTable(Struct):
+    version: Annotated[Literal[1], _allowed(str(FORMAT_VERSION))]
+    camera: Annotated[list[_Table], _allowed("a [[camera]] table for each eye", min_length=1)]
+    fps: Annotated[float, _from(rig.SLOWEST_FPS, rig.FASTEST_FPS)] | None = None
+    loop: _Flag = False
+    illuminator: Annotated[_Table, _allowed("an [illuminator] table")] | None = None
+    led: Annotated[list[_Table], _allowed("a [[led]] table for each kind of LED")] | None = None
+    screen: Annotated[_Table, _allowed("a [screen] table")] | None = None
+
+
+class _CameraTable(Struct):
+    eye: Annotated[str, _allowed('"right" or "left"', pattern=r"(?i)\A(right|left)\Z")]
+    source: Annotated[str, _allowed(_SOURCES, pattern=_PRINTABLE)]
+    half: Annotated[str, _allowed('"left" or "right"', pattern=r"(?i)\A(right|left)\Z")] | None = (
+        None
     )
+    crop: (
+        Annotated[
+            tuple[_Place, _Place, _Length, _Length],
+            _allowed("[left, top, width, height] in pixels"),
+        ]
+        | None
+    ) = None
+    rotate: Annotated[Literal[0, 90, 180, 270], _allowed("0 or 90 or 180 or 270")] = 0
+    mirror: _Flag = False
+    size: Annotated[tuple[_Length, _Length], _allowed("[width, height] in pixels")] | None = None
+    ring: Annotated[int, _from(0, 15, _WHOLE)] = 0
+    face: _Flag = False
+    exposure_ms: Annotated[float, _from(*rig.LIMITS["exposure_ms"])] | None = None
+    gain: Annotated[float, _from(*rig.LIMITS["gain"])] | None = None
+    roll_deg: Annotated[float, _from(-45, 45)] = 0.0
+    field_of_view_deg: Annotated[float, _from(1, 179)] | None = None
 
 
-def _whole(low: int, high: int) -> Rule:
-    return Rule(
-        f"a whole number from {low} to {high}", lambda v: type(v) is int and low <= v <= high
-    )
+class _LightingTable(Struct):
+    port: Annotated[str, _allowed('a serial port, or "serial:…"', pattern=_PRINTABLE)]
+    dark: _Level = Lighting.dark
+    bright: _Level = Lighting.bright
 
 
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and value.isprintable() and bool(value)
+class _LedTable(Struct):
+    count: Annotated[int, _from(1, 1000, _WHOLE)]
+    intensity_mw_sr: Annotated[float, _from(0.001, 10_000)]
+    distance_mm: Annotated[float, _from(1, 10_000)]
 
 
-def _are_tables(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(v, dict) for v in value)
+class _ScreenTable(Struct):
+    width_mm: _Size
+    height_mm: _Size
+    distance_mm: _Size
 
 
-def _choice(*choices: object, required: bool = False) -> Rule:
-    allowed = " or ".join(f'"{c}"' if isinstance(c, str) else str(c).lower() for c in choices)
-    return Rule(allowed, lambda v: type(v) is type(choices[0]) and _folded(v) in choices, required)
+Schema = TypeVar("Schema", bound=Struct)
 
 
-def _pixels(*names: str) -> Rule:
-    def holds(value: Any) -> bool:
-        whole = isinstance(value, list) and all(type(v) is int and v >= 0 for v in value)
-        return whole and len(value) == len(names) and min(value[-2:]) > 0
+def _checked(table: _Table, schema: type[Schema]) -> Schema:
+    """Key by key, so that a refusal can say what is allowed."""
+    fields = {field.name: field for field in msgspec.structs.fields(schema)}
+    for key, field in fields.items():
+        try:
+            msgspec.convert(
+                table.get(key) if field.required else table.get(key, field.default), field.type
+            )
+        except msgspec.ValidationError:
+            kind = get_args(field.type)[0] if field.default is None else field.type
+            given = repr(table[key]) if key in table else "missing"
+            raise RigError(
+                f"`{key}` is {given}; set it to {get_args(kind)[-1].description}"
+            ) from None
+    for key in table.keys() - fields.keys():
+        raise RigError(f"unknown key `{key}`; the keys here are {', '.join(fields)}")
+    return msgspec.convert(table, schema)
 
-    return Rule(f"[{', '.join(names)}] in pixels", holds)
 
-
-def _folded(value: Any) -> Any:
-    return (
-        value.lower()
-        if isinstance(value, str)
-        else tuple(value)
-        if isinstance(value, list)
-        else value
-    )
-
-
-RIG_KEYS = {
-    "version": _choice(FORMAT_VERSION, required=True),
-    "fps": _number(rig.SLOWEST_FPS, rig.FASTEST_FPS),
-    "loop": _choice(True, False),
-    "camera": Rule("a [[camera]] table for each eye", _are_tables, required=True),
-    "illuminator": Rule("an [illuminator] table", lambda v: isinstance(v, dict)),
-    "led": Rule("a [[led]] table for each kind of LED", _are_tables),
-    "screen": Rule("a [screen] table", lambda v: isinstance(v, dict)),
-}
-LIGHTING_KEYS = {
-    "port": Rule('a serial port, or "serial:…"', _is_text, required=True),
-    "dark": _whole(0, 100),
-    "bright": _whole(0, 100),
-}
-LED_KEYS = {
-    "count": _whole(1, 1000)._replace(required=True),
-    "intensity_mw_sr": _number(0.001, 10_000)._replace(required=True),
-    "distance_mm": _number(1, 10_000)._replace(required=True),
-}
-SCREEN_KEYS = dict.fromkeys(
-    ("width_mm", "height_mm", "distance_mm"), _number(*SIZES_MM)._replace(required=True)
-)
-MOUNTING_KEYS = {"roll_deg": _number(-45, 45), "field_of_view_deg": _number(1, 179)}
-VIEW_KEYS = {
-    "half": _choice(*rig.HALVES),
-    "crop": _pixels("left", "top", "width", "height"),
-    "rotate": _choice(*rig.ROTATIONS),
-    "mirror": _choice(True, False),
-}
-SETTINGS_KEYS = {
-    "size": _pixels("width", "height"),
-    "ring": _whole(0, 15),
-    "face": _choice(True, False),
-    **{name: _number(*limits) for name, limits in rig.LIMITS.items()},
-}
-CAMERA_KEYS = {
-    "eye": _choice(*rig.EYES, required=True),
-    "source": Rule(
-        '"serial:…" or "port:…" from `gazed cameras` (numbers can swap), a URL, a file or "sim"',
-        lambda v: _is_text(v) and not rig.is_index(v),
-        required=True,
-    ),
-    **VIEW_KEYS,
-    **SETTINGS_KEYS,
-    **MOUNTING_KEYS,
-}
+def _values(table: _Table, schema: type[Struct]) -> tuple[Any, ...]:
+    return msgspec.structs.astuple(_checked(table, schema))
 
 
 def load_rig(path: Path) -> Rig:
+    """Raises RigError, which names the file, the key and what is allowed."""
     try:
         if path.stat().st_size > LARGEST_FILE_BYTES:
             raise RigError(f"a rig file is at most {LARGEST_FILE_BYTES} bytes")
-        table = _checked(tomllib.loads(path.read_text(encoding="utf-8-sig")), RIG_KEYS)
-        cameras = (_camera(entry, table.get("fps"), path.parent) for entry in table["camera"])
-        lighting = table.get("illuminator")
+        table = _checked(tomllib.loads(path.read_text(encoding="utf-8-sig")), _RigTable)
+        lighting = table.illuminator
         return Rig(
-            tuple(cameras),
-            table.get("loop", False),
-            None if lighting is None else Lighting(**_checked(lighting, LIGHTING_KEYS)),
-            tuple(Led(**_checked(led, LED_KEYS)) for led in table.get("led", ())),
-            screen_of(table["screen"]) if "screen" in table else None,
+            tuple(_camera(entry, table.fps, path.parent) for entry in table.camera),
+            table.loop,
+            None if lighting is None else Lighting(*_values(lighting, _LightingTable)),
+            tuple(Led(*_values(led, _LedTable)) for led in table.led or ()),
+            None if table.screen is None else screen_of(table.screen),
         )
     except OSError as error:
         raise RigError(f"cannot open {path}: {error.strerror}; check the path") from None
@@ -137,44 +138,41 @@ def load_rig(path: Path) -> Rig:
         raise RigError(f"{path}: {error}") from None
 
 
-def screen_of(table: dict[str, Any]) -> Screen:
-    return Screen(**_checked(table, SCREEN_KEYS))
-
-
-def _checked(table: dict[str, Any], rules: dict[str, Rule]) -> dict[str, Any]:
-    for key, rule in rules.items():
-        if not rule.holds(table[key]) if key in table else rule.required:
-            given = repr(table[key]) if key in table else "missing"
-            raise RigError(f"`{key}` is {given}; set it to {rule.allowed}")
-    for key in table.keys() - rules.keys():
-        raise RigError(f"unknown key `{key}`; the keys here are {', '.join(rules)}")
-    return table
+def screen_of(table: _Table) -> Screen:
+    return Screen(*_values(table, _ScreenTable))
 
 
 def _located(source: str, folder: Path) -> str:
-    is_file = not rig.is_simulator(source) and not rig.is_live(source) and "://" not in source
+    """A file's name may look like a scheme, as `take:1.mp4` does."""
+    is_file = not rig.scheme_of(source) or (":" in source and (folder / source).exists())
     return str(folder.absolute() / source) if is_file else source
 
 
-def _camera(entry: dict[str, Any], fps: float | None, folder: Path) -> Camera:
-    source = _located(_checked(entry, CAMERA_KEYS)["source"], folder)
-    view, settings, mounting = (
-        {key: _folded(entry[key]) for key in keys if key in entry}
-        for keys in (VIEW_KEYS, SETTINGS_KEYS, MOUNTING_KEYS)
+def _camera(entry: _Table, fps: float | None, folder: Path) -> Camera:
+    told = _checked(entry, _CameraTable)
+    if rig.is_index(told.source):
+        raise RigError(f"`source` is {told.source!r}; set it to {_SOURCES}")
+    role = Role.FACE if told.face else Role.EYE
+    return Camera(
+        rig.EYES.index(told.eye.lower()),
+        _located(told.source, folder),
+        View(told.half and told.half.lower(), told.crop, told.rotate, told.mirror),
+        Settings(fps, told.size, told.exposure_ms, told.gain, told.ring, role),
+        told.roll_deg,
+        told.field_of_view_deg,
     )
-    eye = rig.EYES.index(_folded(entry["eye"]))
-    return Camera(eye, source, View(**view), Settings(fps, **settings), **mounting)
 
 
 def rig_text(whole: Rig) -> str:
-    def stated(table: dict[str, Any], keys: dict[str, Rule]) -> dict[str, Any]:
-        return {key: table[key] for key in keys if table[key] not in (None, [])}
+    """A file that `load_rig` reads back as the same rig."""
 
-    def camera_table(camera: Camera) -> dict[str, Any]:
-        names = {"eye": rig.EYES[camera.eye], "source": _located(camera.source, Path())}
-        return stated(
-            asdict(camera) | asdict(camera.view) | asdict(camera.settings) | names, CAMERA_KEYS
-        )
+    def stated(table: _Table, schema: type[Struct]) -> _Table:
+        return {key: table[key] for key in schema.__struct_fields__ if table[key] not in (None, [])}
+
+    def camera_table(camera: Camera) -> _Table:
+        table = asdict(camera) | asdict(camera.view) | asdict(camera.settings)
+        table |= {"eye": rig.EYES[camera.eye], "source": _located(camera.source, Path())}
+        return stated(table | {"face": camera.settings.role is Role.FACE}, _CameraTable)
 
     table = {
         "version": FORMAT_VERSION,
@@ -185,4 +183,4 @@ def rig_text(whole: Rig) -> str:
         "led": [asdict(led) for led in whole.leds],
         "screen": whole.screen and whole.screen._asdict(),
     }
-    return tomli_w.dumps(stated(table, RIG_KEYS))
+    return tomli_w.dumps(stated(table, _RigTable))

@@ -5,8 +5,6 @@ import pandas
 import pytest
 
 from tests.running import assert_refused, gazed
-from tracker import InputError
-from tracker.analysis.traces import read_trace
 from tracker.events.classifier import classify, describe
 from tracker.events.live import LiveEvents
 from tracker.events.saccades import FIXATION, SACCADE
@@ -66,36 +64,3 @@ def test_it_agrees_with_lund2013s_coders(data):
     found = [classify(each.times_s, each.degrees) for each in traces]
     assert kappa(found, traces, SACCADE) > 0.83
     assert kappa(found, traces, FIXATION) > 0.70
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "t_s,x_deg\n0,1.5\n0.01,\n0.02,-2\n",
-        "t_s,x_deg\r0,1.5\r0.01,\r0.02,-2\r",
-        "\ufeffT_S;X_Deg\r\n0;1,5\r\n0,01;NaN\r\n\r\n0,02;-2\r\n;\r\n",
-        "Subject 4\n\nnote\tt_s\tx_deg\na\t0\t 1.5\nb\t0.01\tNA\nc\t2e-2\t\N{MINUS SIGN}2\n",
-    ],
-)
-def test_a_trace_is_read_as_people_save_it(tmp_path, text):
-    (path := tmp_path / "a.csv").write_bytes(text.encode())
-    read = read_trace(path, ["x_deg"], [])
-    np.testing.assert_array_equal(
-        [read["t_s"], read["x_deg"]], [[0, 0.01, 0.02], [1.5, np.nan, -2]]
-    )
-
-
-@pytest.mark.parametrize(
-    ("rows", "cause"),
-    [
-        ("0,1\n0.01,left", "line 3"),
-        ("0,1\n0,2", "does not rise"),
-        ("0,1\n10,2", "milliseconds"),
-        ("0,640\n0.01,650", "pixels"),
-        ("", "fewer than two"),
-    ],
-)
-def test_a_doubtful_trace_is_refused_with_its_cause(tmp_path, rows, cause):
-    (path := tmp_path / "a.csv").write_text(f"t_s,x_deg\n{rows}\n")
-    with pytest.raises(InputError, match=cause):
-        read_trace(path, ["x_deg"], [])

@@ -10,7 +10,6 @@ from calibration.fitting import LOOK_AROUND
 from calibration.mapping import separation_deg
 from calibration.modeller import Modeller
 from calibration.stored import Calibration, CalibrationError
-from tracker.core.targets import CALIBRATION
 from tracker.gaze.stored_pupils import gaze_of
 from tracker.procedures import layouts
 from tracker.simulation.anatomy import Pose
@@ -34,7 +33,7 @@ def intrinsics(renderer):
 @pytest.fixture(scope="module")
 def session(renderer):
     acted = subjects.act(SEED, layouts.calibration_targets(FIELD, 9), Condition())
-    references = [reference for target, reference in acted.shown if target.purpose == CALIBRATION]
+    references = acted.references
     return subjects.film(renderer, (pair[0] for pair in acted.poses)), references
 
 
@@ -62,7 +61,7 @@ def test_the_pupils_size_does_not_depend_on_gaze(renderer, model):
 
 
 def test_a_slip_of_2_mm_is_undone(renderer, model, intrinsics):
-    seen = held(subjects.slipped(renderer, np.array([1.4, -1.4, 0])), 60)
+    seen = held(renderer.slipped(np.array([1.4, -1.4, 0])), 60)
     assert errors(model.degrees(seen.ellipses[59::60])).mean() > 5
     assert errors(gaze_of(seen, intrinsics, model).degrees[59::60])[2:].mean() < 1
 

@@ -15,7 +15,7 @@ import pytest
 from benchmarks.face_films import stepping, write_film
 from tests.running import assert_refused, gazed
 from tracker import Client
-from tracker.analysis import hirschberg
+from tracker.exams.strabismus import hirschberg
 from tracker.faces import isophotes, models
 from tracker.faces.following import in_still
 from tracker.faces.networks import Networks
@@ -127,8 +127,8 @@ def test_a_turned_eye_is_caught_by_its_reflection(people, pd, finding):
         results.append(
             hirschberg.analyse("", hirschberg.measure(image, in_still(image).face), False)
         )
-    assert sum(each["finding"] == finding for each in results) >= 9
-    assert np.mean([each["horizontal_pd"] for each in results]) == pytest.approx(pd, abs=5)
+    assert sum(each.finding == finding for each in results) >= 9
+    assert np.mean([each.horizontal_pd for each in results]) == pytest.approx(pd, abs=5)
 
 
 def test_a_photo_that_cannot_decide_says_so(people, tmp_path):
@@ -185,7 +185,7 @@ def test_rotation_tags_and_variable_frame_rates(patient, tmp_path):
 def test_shut_and_covered_eyes_are_gaps(data, face_models, tmp_path):
     table = table_of(data / "faces" / "videos" / "expressions.mp4", tmp_path)
     assert table[COLUMNS][30:130].isna().mean().min() > 0.9
-    assert table[COLUMNS][150:220].notna().mean().min() > 0.9
+    assert table[COLUMNS][150:220].notna().all().all()
 
 
 def test_a_camera_that_faces_the_subject_streams_gaze(start, patient):
@@ -205,3 +205,11 @@ def test_models_are_checked_and_may_live_anywhere(face_models, tmp_path):
     assert_refused(gazed("models", "install", "--from", wheel, env=env), "damaged")
     assert gazed("models", "install", "--from", models.folder(), env=env).returncode == 0
     assert_refused(gazed("strabismus", photo, env=env), "no face")
+
+
+def test_an_eye_turned_down_is_never_called_clear(people):
+    networks = Networks()
+    for photo in people:
+        TurnableEye(photo, 1, networks).paint(image := photo.image.copy(), 0, -16.7)
+        result = hirschberg.analyse("", hirschberg.measure(image, in_still(image).face), False)
+        assert result.finding in ("vertical", "inconclusive")

@@ -25,12 +25,12 @@ from calibration.eyeball import Eyeball
 from calibration.model import EyeModel
 from calibration.stored import Calibration
 from firmware_config.rig import RigError
-from firmware_config.rig_file import load_rig
+from firmware_config.rig_file import PROFILES, load_rig
 from tests.running import assert_refused, eventually, gazed
 from tracker import Client, InputError, read_recording
-from tracker.analysis import examinations
-from tracker.cli.rig import PROFILES
 from tracker.detection.patterns import PatternSet
+from tracker.exams.registry import examination
+from tracker.exams.runner import of_file
 from tracker.exports.export import export
 from tracker.recording import calibrations
 from tracker.recording.reader import RecordingFile
@@ -147,7 +147,7 @@ def test_a_spoiled_stored_file_loads_or_is_refused_by_name(tmp_path):
     for load, whole in (
         (load_rig, PROFILES["two-uvc"].read_bytes()),
         (calibrations.load, json.dumps(CALIBRATION).encode()),
-        (lambda path: examinations.of_file("palsy", path, examinations.Reading()), trace.encode()),
+        (lambda path: of_file(examination("palsy"), path), trace.encode()),
     ):
         for _ in range(500):
             path.write_bytes(spoiled(whole, rng))
@@ -186,7 +186,7 @@ def test_other_programs_messages_cannot_spoil_a_recording(tmp_path):
         for form in ("csv", "bids"):
             export(recording, form, tmp_path / f"{index}-{form}", "a")
         quality.eye_quality(recording, 0)
-        examinations.of_file("palsy", path, examinations.Reading())
+        of_file(examination("palsy"), path)
 
 
 def capped():

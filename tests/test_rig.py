@@ -1,8 +1,7 @@
 import pytest
 
 from firmware_config.rig import Camera, Rig, RigError, Settings, View, rig_of_sources
-from firmware_config.rig_file import load_rig, rig_text
-from tracker.cli.rig import PROFILES
+from firmware_config.rig_file import PROFILES, load_rig, rig_text
 
 GOOD = "version = 1\nfps = 60\n[[camera]]\neye = 'Left'\nsource = 'left.mp4'\n"
 GOOD += "rotate = 90\nsize = [320, 240]\n"
@@ -62,7 +61,7 @@ def test_a_written_rig_reads_back_the_same(tmp_path):
 
 
 def test_a_lone_source_may_be_the_left_eye_or_both():
-    assert rig_of_sources(["a"], eye="left").cameras == (Camera(1, "a"),)
+    assert rig_of_sources(["a"], eye=1).cameras == (Camera(1, "a"),)
     both = rig_of_sources(["a"], side_by_side=True).cameras
     assert both == (Camera(0, "a", View("left")), Camera(1, "a", View("right")))
 

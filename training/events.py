@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 
 from tracker.core.arrays import Floats, Integers
 from tracker.events import classifier
-from tracker.events.classifier import Settings
+from tracker.events.classifier import Fitted
 from tracker.events.saccades import BLINK, FIXATION, LABELS, PSO, PURSUIT, SACCADE, Thresholds
 
 START = Thresholds(3, 20, 3, 8, 1.5, 0.04, 5, 0.03, 0.25, 0.015, 8, 2, 40, 40, 40)
@@ -51,7 +51,7 @@ def kappa(found: list[Integers], traces: list[Labelled], label: int) -> float:
     return float((((ours == theirs).mean(axis=1) - chance) / (1 - chance)).mean())
 
 
-def fit(traces: list[Labelled]) -> Settings:
+def fit(traces: list[Labelled]) -> Fitted:
     rates = [traces, [trace.at(100) for trace in traces]]
     evens = [[_resampled(trace) for trace in group] for group in rates]
 
@@ -73,7 +73,7 @@ def fit(traces: list[Labelled]) -> Settings:
                     if (score := merit(tried)) < best + LEAST_GAIN:
                         break
                     limits, best = tried, score
-    return Settings(limits, _pursuit_weights([*rates[0], *rates[1]], limits))
+    return Fitted(limits, _pursuit_weights([*rates[0], *rates[1]], limits))
 
 
 def _resampled(trace: Labelled) -> classifier.EvenTrace:

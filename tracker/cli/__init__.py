@@ -3,16 +3,16 @@
 import logging
 import os
 import signal
+from collections.abc import Callable
 from typing import Any
 
 import click
 
 from firmware_config.rig import RigError
-from tracker import __version__
 from tracker.cli.bench import bench
 from tracker.cli.cameras import adjust, cameras
 from tracker.cli.console import console, demo
-from tracker.cli.examinations import palsy, strabismus
+from tracker.cli.examinations import command_for
 from tracker.cli.faces import faces, models
 from tracker.cli.gaze import calibrate, events, report, subject
 from tracker.cli.patterns import patterns
@@ -22,9 +22,29 @@ from tracker.cli.run import run
 from tracker.cli.subscribe import subscribe
 from tracker.cli.track import track
 from tracker.core.errors import GazedError, explained
+from tracker.core.version import VERSION
+from tracker.exams.registry import EXAMINATIONS
+
+
+def _refusing(reason: str) -> Callable[[], None]:
+    def refuse() -> None:
+        raise click.ClickException(reason)
+
+    return refuse
 
 
 class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({*self.commands, *EXAMINATIONS.names()})
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in self.commands and name in EXAMINATIONS:
+            try:
+                return command_for(EXAMINATIONS[name])
+            except GazedError as error:  # a broken package must not take the help down with it
+                return click.Command(name, callback=_refusing(str(error)), help=str(error))
+        return self.commands.get(name)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -44,8 +64,6 @@ class _Commands(click.Group):
         calibrate,
         events,
         report,
-        palsy,
-        strabismus,
         faces,
         models,
         record,
@@ -64,7 +82,7 @@ class _Commands(click.Group):
     ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
-@click.version_option(__version__, prog_name="gazed")
+@click.version_option(VERSION, prog_name="gazed")
 def main() -> None:
     """A real-time driver for head-mounted eye trackers."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -55,7 +55,7 @@ def latency(
             raise InputError(f"cannot draw to {plot}; end its name in {', '.join(PLOT_SUFFIXES)}")
     feeds = [f"--source={source}" for source in choice["sources"]]
     feeds += [f"--rig={choice['rig']}"] * bool(choice["rig"])
-    settings = [f"--{name}={choice[name]}" for name in ("eye", "fps") if choice[name]]
+    settings = [f"--{name}={choice[name]}" for name in ("eye", "fps") if choice[name] is not None]
     settings += ["--side-by-side"] * choice["side_by_side"] + ["--face"] * choice["face"]
     settings += [f"--backend={backend}"] * (backend != "auto")
     if settings and not feeds:

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import click
 
+from firmware_config.rig_file import PROFILES
 from tracker.cli import options
-from tracker.cli.examinations import Job
-from tracker.cli.rig import PROFILES
+from tracker.cli.examinations import Examining
 from tracker.cli.subscribe import describe
+from tracker.exams import registry
 from tracker.stream.samples import PupilSample
 
 DEMO_FRAMES_PER_LINE, DEMO_REPEATS = 50, 3
-DEMO_SUBJECTS = {"palsy": "sim:palsy:left:0.4", "strabismus": "sim:esotropia:left:20"}
 
 _http_port = click.option(
     "--http-port",
@@ -67,7 +67,7 @@ def _show_stream(port: int, seconds: float) -> None:
 
 
 @click.command()
-@click.argument("examination", required=False, type=click.Choice(list(DEMO_SUBJECTS)))
+@click.argument("examination", required=False)
 @click.option("--console", "in_console", is_flag=True, help="Open the console on the subject.")
 @click.option("--subject", metavar="SRC", help="Another simulated subject, such as sim:ino:right.")
 @click.option("--seconds", type=options.Number(0.1, 86_400), default=5.0, help="Of the stream.")
@@ -85,12 +85,13 @@ def demo(
     http_port: int,
     as_json: bool,
 ) -> None:
-    """Track a simulated subject and print the latency, or examine one who has a condition."""
+    """Track a simulated subject and print the latency, or run an EXAMINATION on a patient."""
     from firmware_config.rig_file import load_rig
     from tracker.stream.client import Client
     from tracker.tools.latency.launch import private_daemon
 
-    source = subject or DEMO_SUBJECTS.get(examination or "", "sim")
+    exam = registry.examination(examination) if examination else None
+    source = subject or (exam and exam.demo) or "sim"
     with private_daemon([f"--source={source}"], port) as port:
         if not (examination or in_console):
             return _show_stream(port, seconds)
@@ -98,11 +99,11 @@ def demo(
             client.request("subject.set", id="demo")
             if screen := load_rig(PROFILES["simulator"]).screen:
                 client.request("screen.set", **screen._asdict())
-        if in_console or not examination:
+        if in_console or not exam:
             return _serve(port, http_port, browser=True)
         click.echo(f"Examining the simulated subject {source}, in under a minute.", err=True)
-        job = Job(
-            examination,
+        job = Examining(
+            exam,
             out=out,
             display="terminal",
             port=port,

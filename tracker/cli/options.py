@@ -35,6 +35,12 @@ class Number(click.FloatRange):
         return number
 
 
+class _EyeType(click.Choice[str]):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return self.choices.index(super().convert(str(value), param, ctx)) % len(EYES)
+
+
+EYE = _EyeType([*EYES, "0", "1"], case_sensitive=False)
 port = click.option(
     "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, help="The daemon's port."
 )
@@ -48,11 +54,12 @@ backend = click.option(
     default="auto",
     help="Where the Hough transform runs.",
 )
-eye = click.option(
-    "--eye", type=click.IntRange(0, 1), help="0 is the subject's right eye, 1 the left."
-)
+eye = click.option("--eye", type=EYE, help="The subject's: right is 0, and left is 1.")
 mirrored = click.option(
     "--mirrored", is_flag=True, help="The picture is mirrored, as a selfie may be."
+)
+units = click.option(
+    "--units", type=click.Choice(["deg", "rad"]), help="A table's, if it is in doubt."
 )
 face_overlay = click.option("--overlay", type=PATH, help="An .mp4 or .avi to draw the eyes on.")
 calibration = click.option(
@@ -92,9 +99,7 @@ _RIG_OPTIONS = (
         help="A camera, an MJPEG URL, a video, a folder of images or sim: eye 0, then eye 1.",
     ),
     click.option("--rig", type=PATH, help="A rig file, in place of --source."),
-    click.option(
-        "--eye", type=click.Choice(EYES), help="The subject's eye that a lone source films."
-    ),
+    click.option("--eye", type=EYE, help="The subject's eye that a lone source films."),
     click.option("--side-by-side", is_flag=True, help="One source shows both eyes, facing them."),
     click.option("--face", is_flag=True, help="One source, such as a webcam, films the face."),
     fps,
@@ -111,19 +116,19 @@ def rig_choice(command: Callable[..., None]) -> Callable[..., None]:
 def chosen_rig(
     sources: tuple[str, ...],
     rig: Path | None,
-    eye: str | None,
+    eye: int | None,
     side_by_side: bool,
     face: bool,
     fps: float | None,
 ) -> Rig:
     if bool(sources) == bool(rig):
         raise click.UsageError("give either --source or --rig; try --source sim")
-    if rig and (eye or side_by_side or face):
+    if rig and (eye is not None or side_by_side or face):
         raise click.UsageError(
             "a rig file names its own eyes; leave out --eye, --side-by-side and --face"
         )
     chosen = load_rig(rig) if rig else rig_of_sources(list(sources), eye, side_by_side, face)
-    if len(sources) == 1 and is_recording(sources[0]) and not eye:
+    if len(sources) == 1 and is_recording(sources[0]) and eye is None:
         from tracker.recording.cameras import recorded_cameras
 
         chosen = Rig(recorded_cameras(Path(sources[0])))
@@ -149,7 +154,8 @@ def recording(path: Path, calibration: Path | None) -> "Recording":
 
 
 def opened_display(session: "Session", kind: str) -> "contextlib.AbstractContextManager[Display]":
-    from tracker.procedures.displays import Spoken, target_page
+    from tracker.procedures.displays import Spoken
+    from tracker.web.display.page import target_page
 
     return target_page(session) if kind == "page" else contextlib.nullcontext(Spoken())
 
@@ -159,6 +165,13 @@ def report_failure(path: Path, error: Exception, as_json: bool) -> None:
     click.echo(f"Error: {explained(error)}", err=True)
     if as_json:
         print_json({"input": str(path), "error": explained(error)})
+
+
+def tell(result: Any, text: str, as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        click.echo(text)
 
 
 def print_json(value: Any) -> None:

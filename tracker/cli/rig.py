@@ -1,20 +1,15 @@
 """gazed rig, gazed build and gazed doctor"""
 
-import dataclasses
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-import firmware_config
+from firmware_config.rig_file import PROFILES
 from tracker.cli import options
-from tracker.core.errors import InputError
 from tracker.core.eyes import EYES
 from tracker.core.outputs import SHARED_FILE, atomic_write, refuse_existing
-
-PROFILES = {file.stem: file for file in Path(firmware_config.__file__).parent.glob("profiles/*")}
-STEP_SECONDS = 1.5
 
 
 @click.group()
@@ -35,36 +30,16 @@ def profile(name: str) -> None:
 def check(out: Path, **choice: Any) -> None:
     """Find each camera's eye, rotation and mirroring, with someone wearing the headset."""
     from firmware_config.rig_file import rig_text
-    from tracker.sources.cameras.usb import lasting_source
-    from tracker.tools.checkup.orientation import PROMPTS, orient
-    from tracker.tools.checkup.watching import watching
+    from tracker.tools.checkup.rig_check import checked
+
+    def ask(prompt: str) -> None:
+        click.prompt(f"{prompt}. Press Enter and hold it", "", show_default=False)
 
     refuse_existing(out)
-    given = options.chosen_rig(**choice)
-    cameras = [
-        dataclasses.replace(
-            camera,
-            source=lasting_source(camera.source),
-            view=dataclasses.replace(camera.view, rotate=0, mirror=False),
-        )
-        for camera in sorted(given.cameras, key=lambda camera: camera.eye)
-    ]
-    steps = []
-    with watching(dataclasses.replace(given, cameras=tuple(cameras))) as watch:
-        for prompt in PROMPTS:
-            click.prompt(f"{prompt}. Press Enter and hold it", "", show_default=False)
-            steps.append([[seen.pupil for seen in each.sightings] for each in watch(STEP_SECONDS)])
-    found = [
-        orient(camera.source, pupils).applied_to(camera)
-        for camera, pupils in zip(cameras, zip(*steps, strict=True), strict=True)
-    ]
-    if len({camera.eye for camera in found}) < len(found):
-        raise InputError(
-            "both eyes closed, or neither did; cover the right one with a card, and try again"
-        )
+    found = checked(options.chosen_rig(**choice), ask)
     with atomic_write(out, SHARED_FILE) as draft:
-        draft.write_text(rig_text(dataclasses.replace(given, cameras=tuple(found))), "utf-8")
-    for camera in found:
+        draft.write_text(rig_text(found), "utf-8")
+    for camera in found.cameras:
         mirrored = "mirrored" if camera.view.mirror else "not mirrored"
         click.echo(
             f"{camera.source}: {EYES[camera.eye]} eye, rotate {camera.view.rotate}, {mirrored}"

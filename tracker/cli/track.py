@@ -12,7 +12,6 @@ import click
 from firmware_config.rig import HALVES, ROTATIONS, View
 from tracker.cli import options
 from tracker.core.errors import InputError, explained
-from tracker.core.eyes import EYES
 
 
 @click.command()
@@ -28,7 +27,7 @@ from tracker.core.eyes import EYES
 @click.option("--crop", type=click.IntRange(0), nargs=4, metavar="LEFT TOP WIDTH HEIGHT")
 @click.option("--rotate", type=click.Choice(ROTATIONS), default=0, help="Degrees clockwise.")
 @click.option("--mirror", is_flag=True, help="Flip left and right, after rotating.")
-@click.option("--eye", type=click.Choice(EYES), help="Which of a recording's two eyes.")
+@click.option("--eye", type=options.EYE, help="Which of a recording's two eyes.")
 @options.fps
 @options.backend
 @options.as_json
@@ -37,7 +36,7 @@ def track(
     out: Path,
     overlay: Path | None,
     stills: bool,
-    eye: str | None,
+    eye: int | None,
     fps: float | None,
     backend: str,
     as_json: bool,
@@ -76,8 +75,7 @@ def track(
     plans: list[Job | InputError] = []
     for path, table, video in zip(inputs, tables, videos, strict=True):
         try:
-            eye_id = EYES.index(eye) if eye else None
-            footage = RecordedVideo(path, eye_id) if is_recording(path) else open_footage(path)
+            footage = RecordedVideo(path, eye) if is_recording(path) else open_footage(path)
             plans.append(Job(footage, table, video, stills, fps, View(**view)))
         except (InputError, OSError) as error:
             plans.append(InputError(explained(error)))

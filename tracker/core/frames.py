@@ -8,7 +8,7 @@ from tracker.core.pupil import Pupil
 
 
 class Frame(NamedTuple):
-    image: Bytes  # grey, and the receiver's to keep
+    image: Bytes  # grey, or BGR if its camera's role is in colour; the receiver's to keep
     frame_id: int  # counts the source's frames from 0, so a gap is a drop
     capture_ns: int
     jpeg: bytes | None = None  # as the camera sent it

@@ -1,15 +1,11 @@
 """Something for the subject to look at."""
 
+import math
 from typing import NamedTuple
 
 CALIBRATION, VALIDATION, DRIFT = "calibration", "validation", "drift"
-IDENTIFY, LOOK_AROUND, STEP, SWEEP, ALIGNMENT = (
-    "identify",
-    "look around",
-    "step",
-    "sweep",
-    "alignment",
-)
+IDENTIFY, LOOK_AROUND = "identify", "look around"  # with which every examination begins
+HALF_EYE_DISTANCE_MM = 31.5  # an average adult's
 PEN = "pen "  # starts the name of a target whose place is only roughly known
 
 
@@ -25,6 +21,13 @@ class Target(NamedTuple):
     closed: bool = False  # the subject is asked to shut the `covered` eye
     brightness: float | None = None  # of the screen around it, from 0 to 1, if that is known
 
+    def seen_by(self, eye: int) -> tuple[float, float]:
+        """Its azimuth and elevation from one eye, which converges on a near screen."""
+        x, y = math.radians(self.x_deg), math.radians(self.y_deg)
+        right = math.tan(x) - (1 - 2 * eye) * HALF_EYE_DISTANCE_MM / self.distance_mm
+        up = math.tan(y) / math.cos(x)
+        return math.degrees(math.atan(right)), math.degrees(math.atan2(up, math.hypot(right, 1)))
+
     def x_after(self, elapsed_s: float) -> float:
         if self.to_x_deg is None or self.seconds <= 0:
             return self.x_deg
@@ -32,6 +35,8 @@ class Target(NamedTuple):
 
 
 class Presentation(NamedTuple):
+    """A target, and when it was showing."""
+
     target: Target
     start_s: float
     end_s: float

@@ -9,9 +9,9 @@ import zmq
 from firmware_config.illuminator import Illuminator
 from firmware_config.rig import Rig
 from firmware_config.rig_file import rig_text
-from tracker import __version__
+from tracker.core.version import VERSION
 from tracker.daemon.calibration_link import CalibrationLink
-from tracker.daemon.eye import Eye
+from tracker.daemon.eye import EyeLoop
 from tracker.daemon.gaze import GazeStream
 from tracker.daemon.health import Health
 from tracker.daemon.previews import ENCODERS, Previews
@@ -32,11 +32,11 @@ REFUSAL = f"Refused: send a msgpack map of at most {LARGEST_MAP_BYTES} bytes."
 BY_FIRST_LETTER = ("R", "r", "T", "t", "v")  # as in Pupil; the other commands match whole
 
 
-class Control:
+class Controller:
     def __init__(
         self,
         backbone: Backbone,
-        eyes: list[Eye],
+        eyes: list[EyeLoop],
         previews: Previews,
         time: PupilTime,
         illuminator: Illuminator | None,
@@ -149,7 +149,7 @@ class Control:
             case "T":
                 return self._set_time(text[2:])
             case "v":
-                return __version__
+                return VERSION
             case "R":
                 self.publish(notification("recording.should_start", session_name=text[2:]))
             case "r":

@@ -32,7 +32,7 @@ class Counts(NamedTuple):
     valid: int = 0
 
 
-class Eye:
+class EyeLoop:
     def __init__(self, camera: Camera, source: Source, tracker: PupilTracker) -> None:
         self.id, self.camera, self.source, self.tracker = camera.eye, camera, source, tracker
         self.between_frames = threading.Lock()  # hold it to touch `tracker`, `estimator` or `frame`

@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable
 
 from firmware_config.illuminator import Illuminator
-from tracker import __version__
+from firmware_config.rig import Role
 from tracker.core.clock import SECOND, now_ns, percentiles_ms
-from tracker.daemon.eye import Counts, Eye
+from tracker.core.version import VERSION
+from tracker.daemon.eye import Counts, EyeLoop
 from tracker.daemon.previews import Previews
 from tracker.daemon.subject import Subject
 from tracker.stream.messages import Message
@@ -17,7 +18,7 @@ from tracker.stream.topics import STATUS
 class Health:
     def __init__(
         self,
-        eyes: list[Eye],
+        eyes: list[EyeLoop],
         previews: Previews,
         time: PupilTime,
         illuminator: Illuminator | None,
@@ -53,7 +54,7 @@ class Health:
         return {
             "topic": STATUS,
             "timestamp": self._time.now(),
-            "version": __version__,
+            "version": VERSION,
             "rig": self._rig,
             "subject": self._subject.id,
             "screen": screen and screen._asdict(),
@@ -65,7 +66,7 @@ class Health:
             "eyes": [self._eye_status(eye) for eye in self._eyes],
         }
 
-    def _eye_status(self, eye: Eye) -> Message:
+    def _eye_status(self, eye: EyeLoop) -> Message:
         counts = eye.counts
         height, width = eye.frame.image.shape if eye.frame else (None, None)
         return {
@@ -76,7 +77,7 @@ class Health:
             "height": height,
             "roll_deg": eye.camera.roll_deg,
             "field_of_view_deg": eye.camera.field_of_view_deg,
-            "face": eye.camera.settings.face,
+            "face": eye.camera.settings.role is Role.FACE,
             "backend": eye.tracker.backend.name,
             "backend_note": eye.tracker.backend.note,
             "fps_asked": eye.source.fps,

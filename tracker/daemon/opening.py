@@ -7,17 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from firmware_config.rig import Camera, Rig, View, is_live, is_optitrack, is_simulator, is_url
+from firmware_config.rig import Camera, Rig, Role, View, is_simulator
 from tracker.core.arrays import Bytes
 from tracker.core.errors import InputError
 from tracker.core.frames import Source
 from tracker.recording.layout import is_recording
-from tracker.simulation.conditions import condition_of
 from tracker.sources import simulator
 from tracker.sources.cameras.live import CameraSource, LiveCamera
-from tracker.sources.cameras.mjpeg import MjpegDevice
-from tracker.sources.cameras.optitrack import OptiTrack
-from tracker.sources.cameras.usb import Binding
+from tracker.sources.cameras.schemes import is_camera, open_camera
 from tracker.sources.files import Footage, open_footage
 from tracker.sources.paced import FRAMES_AHEAD, PacedSource, Timeline
 from tracker.sources.playback import ReplaySource
@@ -49,8 +46,10 @@ def open_sources(
         return PacedSource(camera.source, views, camera.settings.fps or fps, timeline, ahead)
 
     def opened(camera: Camera) -> Source:
-        if is_live(camera.source):
-            live[camera.source] = live.get(camera.source) or _open_live(camera)
+        if is_camera(camera.source):
+            live[camera.source] = live.get(camera.source) or open_camera(
+                camera.source, camera.settings
+            )
             return CameraSource(live[camera.source], camera.view, camera.settings.fps)
         if not is_recording(camera.source):
             footage = open_footage(Path(camera.source))
@@ -64,14 +63,14 @@ def open_sources(
     with contextlib.ExitStack() as closing_sources, contextlib.ExitStack() as closing_children:
         if simulated := [camera for camera in rig.cameras if is_simulator(camera.source)]:
             eyes, fps = [c.eye for c in simulated], simulated[0].settings.fps or simulator.FPS
-            subject = condition_of(simulated[0].source), stage or simulator.Stage()
+            subject = simulated[0].source, stage or simulator.Stage()
             frames = closing_children.enter_context(simulator.simulated_eyes(eyes, fps, *subject))
             rendered = dict(zip(eyes, frames, strict=True))
         for camera in sorted(rig.cameras, key=lambda camera: camera.eye):
             if is_simulator(camera.source):
                 ahead = min(math.ceil(simulator.AHEAD_S * fps), FRAMES_AHEAD)
                 source = paced(camera, rendered[camera.eye], fps, ahead)
-            elif camera.settings.face and not is_recording(camera.source):
+            elif camera.settings.role is Role.FACE and not is_recording(camera.source):
                 from tracker.faces.live import FaceEye, face_camera
 
                 if camera.source not in faces:
@@ -86,13 +85,6 @@ def open_sources(
         for source in sources.values():
             source.wait_until_ready()
         yield sources
-
-
-def _open_live(camera: Camera) -> LiveCamera:
-    if is_url(camera.source):
-        return LiveCamera(camera.source, lambda _: MjpegDevice(camera.source), camera.settings)
-    kind = OptiTrack if is_optitrack(camera.source) else Binding
-    return LiveCamera(camera.source, kind(camera.source).open, camera.settings)
 
 
 def _images(footage: Footage, loop: bool) -> Iterator[Bytes | None]:

@@ -9,7 +9,7 @@ from firmware_config.rig import LIMITS, RigError
 from firmware_config.rig_file import screen_of
 from tracker.core.errors import InputError
 from tracker.core.frames import Frame
-from tracker.daemon.eye import Eye
+from tracker.daemon.eye import EyeLoop
 from tracker.daemon.health import Health
 from tracker.daemon.recorder_link import RecorderLink
 from tracker.daemon.subject import Subject
@@ -17,13 +17,13 @@ from tracker.detection.patterns import PatternSet
 from tracker.stream.messages import Message, field_of, notification
 
 
-def _newest(eye: Eye) -> Frame:
+def _newest(eye: EyeLoop) -> Frame:
     if eye.frame is None:
         raise InputError(f"eye {eye.id} has had no frame yet; try again")
     return eye.frame
 
 
-def _add(eye: Eye, fields: Message) -> Message:
+def _add(eye: EyeLoop, fields: Message) -> Message:
     image, pupil = _newest(eye).image, eye.pupil
     seen = (pupil.x, pupil.y, (pupil.major * pupil.minor) ** 0.5) if pupil.valid else (None,) * 3
     place = dict(zip(("x", "y", "diameter"), seen, strict=True))
@@ -34,19 +34,19 @@ def _add(eye: Eye, fields: Message) -> Message:
     return asdict(eye.tracker.teach(image, x, y, diameter, bright))
 
 
-def _protect(eye: Eye, fields: Message) -> None:
+def _protect(eye: EyeLoop, fields: Message) -> None:
     protected = field_of(fields, "protected", bool, default=True)
     eye.tracker.patterns.protect(field_of(fields, "id", int), protected)
 
 
-def _remove(eye: Eye, fields: Message) -> None:
+def _remove(eye: EyeLoop, fields: Message) -> None:
     eye.tracker.patterns.remove(field_of(fields, "id", int))
 
 
 class Requests:
     def __init__(
         self,
-        eyes: list[Eye],
+        eyes: list[EyeLoop],
         health: Health,
         publish: Callable[[Message], None],
         illuminator: Illuminator | None,
@@ -83,7 +83,7 @@ class Requests:
         except (InputError, RigError) as error:
             return {"error": str(error)}
 
-    def _eye(self, fields: Message) -> Eye:
+    def _eye(self, fields: Message) -> EyeLoop:
         eye_id = field_of(fields, "eye", int, default=min(self._eyes))
         if eye_id not in self._eyes:
             raise InputError(f"the daemon has no eye {eye_id}; choose from {list(self._eyes)}")
@@ -136,7 +136,7 @@ class Requests:
         patterns = PatternSet.from_dict(fields.get("set"))
         self._change_patterns(lambda eye, _: setattr(eye.tracker, "patterns", patterns), fields)
 
-    def _change_patterns(self, change: Callable[[Eye, Message], Any], fields: Message) -> Any:
+    def _change_patterns(self, change: Callable[[EyeLoop, Message], Any], fields: Message) -> Any:
         eye = self._eye(fields)
         with eye.between_frames:
             result = change(eye, fields)

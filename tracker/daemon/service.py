@@ -16,8 +16,8 @@ from calibration import model
 from firmware_config.illuminator import Illuminator
 from firmware_config.rig import Rig
 from tracker.core.clock import MILLISECOND, SECOND, now_ns
-from tracker.daemon.control import Control
-from tracker.daemon.eye import Eye
+from tracker.daemon.control import Controller
+from tracker.daemon.eye import EyeLoop
 from tracker.daemon.gaze import GazeStream
 from tracker.daemon.opening import open_sources
 from tracker.daemon.previews import Previews
@@ -59,12 +59,12 @@ def run(
             illuminator = stack.enter_context(contextlib.closing(Illuminator(rig.lighting)))
         cameras = {camera.eye: camera for camera in rig.cameras}
         eyes = [
-            Eye(cameras[eye_id], source, PupilTracker(backends[eye_id]))
+            EyeLoop(cameras[eye_id], source, PupilTracker(backends[eye_id]))
             for eye_id, source in sources.items()
         ]
         previews, pupil_time = Previews([eye.film for eye in eyes]), PupilTime()
         gaze = GazeStream(rig.screen, stack.enter_context(backbone.publisher()))
-        control = Control(
+        control = Controller(
             backbone, eyes, previews, pupil_time, illuminator, rig, recordings, gaze, stage
         )
         stack.callback(control.close)
@@ -106,7 +106,7 @@ def _catch_signals(stack: contextlib.ExitStack) -> list[int]:
 
 
 def _serve(
-    control: Control, loops: dict[Future[None], int], encoder: Future[None], signals: list[int]
+    control: Controller, loops: dict[Future[None], int], encoder: Future[None], signals: list[int]
 ) -> None:
     # Half a frame off the second, to keep out of the way of frames paced at round rates.
     status_due_ns = now_ns() + SECOND + 5 * MILLISECOND

@@ -8,13 +8,14 @@ from multiprocessing.connection import Connection
 from calibration.modeller import NO_PUPIL
 from calibration.observations import Intrinsics
 from calibration.stored import Calibration, CalibrationError
+from firmware_config.rig import Role
 from tracker.core.children import CONTEXT, child
 from tracker.core.clock import MILLISECOND, SECOND, now_ns
 from tracker.core.errors import InputError
 from tracker.core.events import Event
 from tracker.core.eyes import EYES
 from tracker.daemon import modelling
-from tracker.daemon.eye import Eye
+from tracker.daemon.eye import EyeLoop
 from tracker.daemon.gaze import GazeStream
 from tracker.daemon.modelling import EyeBatch, EyeState
 from tracker.detection.tracker import PupilTracker
@@ -38,7 +39,7 @@ class Subject:
 
     def __init__(
         self,
-        eyes: list[Eye],
+        eyes: list[EyeLoop],
         gaze: GazeStream,
         time: PupilTime,
         publish: Callable[[Message | EventMessage], None],
@@ -160,7 +161,7 @@ class Subject:
             for message in event_messages(event, timestamp, self.gaze.screen):
                 self._publish(message)
 
-    def _batch(self, eye: Eye) -> EyeBatch | None:
+    def _batch(self, eye: EyeLoop) -> EyeBatch | None:
         if not eye.frame:
             return None
         height, width = eye.frame.image.shape
@@ -168,7 +169,7 @@ class Subject:
             width,
             height,
             eye.camera.field_of_view_deg,
-            eye.camera.settings.face,
+            eye.camera.settings.role is Role.FACE,
             eye.camera.roll_deg,
         )
         model, before = self._states[eye.id].model, self._intrinsics.get(eye.id, intrinsics)

@@ -2,9 +2,11 @@
 
 import statistics
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
+import msgspec
 import numpy as np
+from msgspec import Meta, Struct
 
 from tracker.core.arrays import Bytes, Floats, Integers
 from tracker.core.errors import InputError
@@ -31,6 +33,25 @@ class Pattern:
     bright: bool
     protected: bool  # never evicted, and never blended
     uses: int
+
+
+_Count = Annotated[int, Meta(ge=0, lt=2**62)]
+_ONE_TILE = Meta(min_length=TILE, max_length=TILE)
+_Row = Annotated[list[Annotated[float, Meta(ge=0, le=pyramid.WHITE)]], _ONE_TILE]
+
+
+class _StoredPattern(Struct):
+    id: _Count
+    name: Annotated[str, Meta(max_length=LONGEST_NAME)]
+    bright: bool
+    protected: bool
+    uses: _Count
+    pixels: Annotated[list[_Row], _ONE_TILE]
+
+
+class _StoredSet(Struct):
+    next_id: _Count
+    patterns: Annotated[list[_StoredPattern], Meta(min_length=1, max_length=CAPACITY)]
 
 
 class PatternSet:
@@ -123,35 +144,14 @@ class PatternSet:
                 f"version {FORMAT_VERSION}; upgrade gazed"
             )
         try:
-            if not 1 <= len(stored["patterns"]) <= CAPACITY:
-                raise ValueError(f"it must hold 1 to {CAPACITY} patterns")
-            patterns = [_checked_pattern(entry) for entry in stored["patterns"]]
-            shades = np.array([_checked_shades(entry["pixels"]) for entry in stored["patterns"]])
-            ids = [pattern.id for pattern in patterns]
-            if len(set(ids)) < len(ids) or not max(ids) < int(stored["next_id"]) < 2**62:
-                raise ValueError("ids must differ, and be below next_id")
-        except KeyError as error:
-            raise InputError(f"a damaged pattern set: {error} is missing") from None
-        except (TypeError, ValueError, OverflowError) as error:
+            file = msgspec.convert(stored, _StoredSet)
+        except msgspec.ValidationError as error:
             raise InputError(f"a damaged pattern set: {error}") from None
-        return cls(patterns, shades, int(stored["next_id"]))
-
-
-def _checked_pattern(entry: dict[str, Any]) -> Pattern:
-    for name, kind in Pattern.__annotations__.items():
-        if type(entry[name]) is not kind:
-            raise ValueError(f"{name} must be of type {kind.__name__}")
-    pattern = Pattern(**{name: entry[name] for name in Pattern.__annotations__})
-    if pattern.id < 0 or not 0 <= pattern.uses < 2**62 or len(pattern.name) > LONGEST_NAME:
-        raise ValueError(f"pattern {pattern.id} has an id, use count or name out of range")
-    return pattern
-
-
-def _checked_shades(pixels: Any) -> Floats:
-    shades = np.array(pixels, np.float64)
-    if shades.shape != (TILE, TILE) or not ((shades >= 0) & (shades <= pyramid.WHITE)).all():
-        raise ValueError(f"pixels must be {TILE} rows of {TILE} numbers from 0 to 255")
-    return shades
+        ids = [pattern.id for pattern in file.patterns]
+        if len(set(ids)) < len(ids) or max(ids) >= file.next_id:
+            raise InputError("a damaged pattern set: ids must differ, and be below next_id")
+        patterns = [Pattern(p.id, p.name, p.bright, p.protected, p.uses) for p in file.patterns]
+        return cls(patterns, np.array([each.pixels for each in file.patterns]), file.next_id)
 
 
 @kernel

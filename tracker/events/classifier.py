@@ -38,7 +38,7 @@ MICROSACCADES = Thresholds(
 )
 
 
-class Settings(NamedTuple):
+class Fitted(NamedTuple):
     thresholds: Thresholds
     pursuit_weights: Floats
 
@@ -52,9 +52,9 @@ class EvenTrace(NamedTuple):
 
 
 @functools.cache
-def fitted_settings() -> Settings:
+def fitted_settings() -> Fitted:
     stored = json.loads(SETTINGS_FILE.read_text())
-    return Settings(Thresholds(**stored["thresholds"]), np.array(stored["pursuit_weights"]))
+    return Fitted(Thresholds(**stored["thresholds"]), np.array(stored["pursuit_weights"]))
 
 
 def runs(values: Integers | Mask) -> tuple[Integers, Integers]:
@@ -170,7 +170,7 @@ def classify(
     times_s: Floats,
     degrees: Floats,
     occluded: Mask | None = None,
-    settings: Settings | None = None,
+    settings: Fitted | None = None,
 ) -> Integers:
     """An index into LABELS for each row of x, y. Times must rise; a missing sample is NaN."""
     found = np.isfinite(degrees[:, 0]) & np.isfinite(degrees[:, 1])

@@ -11,7 +11,7 @@ from tracker.core.errors import InputError
 from tracker.core.video_output import OVERLAY_FPS, refuse_as_video, video_writer
 from tracker.faces import drawing, following
 from tracker.faces.finder import SEVERAL
-from tracker.faces.following import Sighting
+from tracker.faces.following import FaceFrame
 from tracker.sources.files import Footage, open_footage
 
 CROWDED_SHARE = 0.1  # of a video's frames; someone may walk past in fewer
@@ -21,15 +21,15 @@ def opened(path: Path) -> Footage:
     return open_footage(path, colour=True)
 
 
-def _each(footage: Footage, stills: bool) -> Iterator[Sighting]:
+def _each(footage: Footage, stills: bool) -> Iterator[FaceFrame]:
     if footage.claimed_frames == 1:
         return (following.in_still(image, time_s) for image, time_s, _ in footage)
     return (following.in_stills if stills else following.in_video)(footage)
 
 
-def sightings(
+def face_frames(
     footage: Footage, stills: bool = False, overlay: Path | None = None
-) -> Iterator[Sighting]:
+) -> Iterator[FaceFrame]:
     """Raises at the end if there was no face, or if a video has several."""
     cv2.setNumThreads(1)
     problems, each = collections.Counter[str](), _each(footage, stills)
@@ -51,11 +51,11 @@ def sightings(
                     )
                 )
             )
-        for sighting in each:
-            problems[sighting.problem] += 1
-            if overlay and sighting.image is not None:
-                show(drawing.overlaid(sighting.image, sighting.face))
-            yield sighting
+        for frame in each:
+            problems[frame.problem] += 1
+            if overlay and frame.image is not None:
+                show(drawing.overlaid(frame.image, frame.face))
+            yield frame
         if not stills and problems[SEVERAL] > CROWDED_SHARE * problems.total():
             raise InputError(f"{footage.path}: {SEVERAL}")
         if not problems[""]:

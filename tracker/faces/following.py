@@ -19,7 +19,7 @@ UNREADABLE = "it is damaged or unreadable"
 _threads = threading.local()
 
 
-class Sighting(NamedTuple):
+class FaceFrame(NamedTuple):
     image: Bytes | None
     time_s: float | None
     face: Face | None
@@ -36,13 +36,13 @@ def placed(finder: Finder, image: Bytes | None) -> Placed | str:
 
 def measured(
     image: Bytes | None, time_s: float | None, place: Placed | str, gauge: Gauge | None = None
-) -> Sighting:
+) -> FaceFrame:
     if image is None or isinstance(place, str):
-        return Sighting(image, time_s, None, str(place))
-    return Sighting(image, time_s, refined(image, place.outlines, place.corners, gauge))
+        return FaceFrame(image, time_s, None, str(place))
+    return FaceFrame(image, time_s, refined(image, place.outlines, place.corners, gauge))
 
 
-def in_video(pictures: Iterable[Picture]) -> Iterator[Sighting]:
+def in_video(pictures: Iterable[Picture]) -> Iterator[FaceFrame]:
     """Decoding, the networks and refining each have a thread."""
     finder, gauge = Finder(), Gauge()
     with contextlib.closing(ReadAhead(pictures, FRAMES_AHEAD)) as decoded:
@@ -51,15 +51,15 @@ def in_video(pictures: Iterable[Picture]) -> Iterator[Sighting]:
             yield from (measured(*each, gauge) for each in ahead)
 
 
-def in_still(image: Bytes | None, time_s: float | None = None) -> Sighting:
+def in_still(image: Bytes | None, time_s: float | None = None) -> FaceFrame:
     finder = _threads.finder = getattr(_threads, "finder", None) or Finder()
     finder.forget()
     return measured(image, time_s, placed(finder, image))
 
 
-def in_stills(pictures: Iterable[Picture]) -> Iterator[Sighting]:
+def in_stills(pictures: Iterable[Picture]) -> Iterator[FaceFrame]:
     with ThreadPoolExecutor(cores := os.cpu_count() or 1) as threads:
-        waiting = collections.deque[Future[Sighting]]()
+        waiting = collections.deque[Future[FaceFrame]]()
         for image, time_s, _ in pictures:
             waiting.append(threads.submit(in_still, image, time_s))
             if len(waiting) > cores:

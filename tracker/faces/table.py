@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 
 from tracker.core.outputs import as_text, atomic_write, refuse_foreign
-from tracker.faces.files import opened, sightings
+from tracker.faces.files import face_frames, opened
 from tracker.sources.files import Images
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ def write_table(
     ):
         table = csv.writer(file, lineterminator="\n")
         table.writerow(COLUMNS)
-        for _, time_s, face, problem in sightings(footage, stills, overlay):
+        for _, time_s, face, problem in face_frames(footage, stills, overlay):
             name, cells = names[frames] if names else path.name, [""] * 4
             if face:
                 eyes = face.eyes if mirrored else face.eyes[::-1]

@@ -29,7 +29,7 @@ ALONE = {"no": (), "each": (0, 1), **{name: (eye,) for eye, name in enumerate(EY
 
 
 @dataclass
-class Result:
+class CalibrationResult:
     subject: str
     outcomes: dict[int, Outcome]
     checks: dict[int, list[Check]] = field(default_factory=dict)
@@ -93,27 +93,30 @@ class Calibrating:
         self._grid = layouts.calibration_targets(self._field, points)
         self.names = [target.name for target in self._grid]
 
-    def run(self, display: Display) -> Result:
+    def run(self, display: Display) -> CalibrationResult:
         return self._attempt(display, self._grid)
 
-    def redo(self, display: Display, name: str) -> Result:
+    def redo(self, display: Display, name: str) -> CalibrationResult:
         if not (again := [target for target in self._grid if target.name == name]):
             raise InputError(f"there is no target {name!r}; choose from {', '.join(self.names)}")
         return self._attempt(display, again)
 
-    def _attempt(self, display: Display, grid: list[Target]) -> Result:
-        result = Result(self._session.status["subject"], {})
+    def _attempt(self, display: Display, grid: list[Target]) -> CalibrationResult:
+        result = CalibrationResult(self._session.status["subject"], {})
         for eyes in [[eye] for eye in self._alone] or [self._eyes]:
             self._turn(display, eyes, grid, result)
         if self._alone:
             display.ask("Take the cover away.")
-        models = {eye: each.model for eye, each in result.outcomes.items() if each.model}
+        fitted = {eye: each.model for eye, each in result.outcomes.items() if each.model}
+        models = {eye: replace(model, alone=bool(self._alone)) for eye, model in fitted.items()}
         if models:
             quality = {eye: fitting.quality(result.checks[eye]) for eye in models}
             result.path = _adopt(self._session.client, Calibration(result.subject, models, quality))
         return result
 
-    def _turn(self, display: Display, eyes: list[int], grid: list[Target], result: Result) -> None:
+    def _turn(
+        self, display: Display, eyes: list[int], grid: list[Target], result: CalibrationResult
+    ) -> None:
         covered = 1 - eyes[0] if self._alone else None
 
         def perform(shown: list[Target], *first: Step) -> Recording:
@@ -163,9 +166,9 @@ def _adopt(client: Client, calibration: Calibration) -> Path:
 
 
 @contextlib.contextmanager
-def announced(client: Client) -> Iterator[list[Result]]:
+def announced(client: Client) -> Iterator[list[CalibrationResult]]:
     """Pupil's notifications around a calibration. Put its result in the list."""
-    results: list[Result] = []
+    results: list[CalibrationResult] = []
 
     def tell(subject: str, **fields: object) -> None:
         timestamp = float(client.command("t"))
@@ -190,16 +193,25 @@ def announced(client: Client) -> Iterator[list[Result]]:
 
 
 def correct_drift(session: Session, display: Display) -> Message:
-    """Shift each calibrated eye's gaze on to one target in the middle."""
-    if not session.client.request("calibration.get")["eyes"]:
+    """Shift each calibrated eye's gaze on to one target in the middle.
+
+    An eye that was calibrated alone looks at it alone too, or a squint would be taken for drift.
+    """
+    eyes = Calibration.from_dict(session.client.request("calibration.get")).eyes
+    if not eyes:
         raise InputError("no eye is calibrated; run `gazed calibrate` first")
     target = layouts.drift_target(layouts.field_of(session.needs_screen()))
-    recording, moved, drifts = session.perform(display, [target]), {}, {}
-    calibration = Calibration.from_dict(
-        session.client.request("calibration.get")
-    )  # it may have slipped
+    script: list[Step] = [target] * (not all(model.alone for model in eyes.values()))
+    if alone := [eye for eye, model in eyes.items() if model.alone]:
+        for eye in alone:
+            script += [layouts.cover(1 - eye), target._replace(covered=1 - eye)]
+        script.append("Take the cover away.")
+    recording, moved, drifts = session.perform(display, script), {}, {}
+    # It is asked for again, since the headset may have slipped meanwhile.
+    calibration = Calibration.from_dict(session.client.request("calibration.get"))
     for eye, model in calibration.eyes.items():
-        seen, reference = recording.observations(eye), _references(recording, eye, DRIFT)[-1]
+        seen, references = recording.observations(eye), _references(recording, eye, DRIFT)
+        reference = references[-1 if model.alone else 0]
         check = fitting.check(seen.times_s, model.degrees(seen.ellipses), reference)
         if check.error_deg <= FURTHEST_DRIFT_DEG:
             drifts[eye] = np.array([check.x_deg - target.x_deg, check.y_deg - target.y_deg])
@@ -208,9 +220,8 @@ def correct_drift(session: Session, display: Display) -> Message:
         raise GazedError(
             f"no eye held the target to within {FURTHEST_DRIFT_DEG:g}°; try again, or calibrate"
         )
-    session.client.request(
-        "calibration.set", calibration=replace(calibration, eyes=moved).to_dict()
-    )
+    corrected = replace(calibration, eyes=moved)
+    session.client.request("calibration.set", calibration=corrected.to_dict())
     return {"drift_deg": {EYES[eye]: drift.tolist() for eye, drift in drifts.items()}}
 
 
@@ -220,9 +231,16 @@ def calibrate(
     screen: tuple[float, float, float] | None = None,
     port: int = DEFAULT_PORT,
     alone: tuple[int, ...] = (),
-) -> Result:
+) -> CalibrationResult:
     """Calibrate on an experiment's own display. docs/gaze.md says what `draw` must do."""
     with Session(lambda **options: Client(port, **options), screen and Screen(*screen)) as session:
         with announced(session.client) as results:
             results.append(Calibrating(session, points, alone).run(Drawn(session, draw)))
     return results[0]
+
+
+def load_saved(client: Client, path: Path | None = None) -> Path:
+    """Put a saved calibration in force: that of a file or a recording, or the subject's newest."""
+    path = path or calibrations.newest(client.status()["subject"])
+    client.request("calibration.set", calibration=calibrations.load(path).to_dict())
+    return path

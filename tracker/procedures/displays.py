@@ -1,30 +1,20 @@
-"""Where targets appear: on the target page, in an experiment's own window, or as cues to speak."""
+"""Where targets appear: in an experiment's own window, or as cues to speak."""
 
-import contextlib
 import logging
-import math
-import queue
-import secrets
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
-import numpy as np
-
-from tracker.core.errors import GazedError
 from tracker.core.eyes import EYES
 from tracker.core.targets import Target
-from tracker.procedures.session import CancelledError, Display, Session
-from tracker.stream.messages import Message, notification
+from tracker.procedures.session import Session
 
 log = logging.getLogger(__name__)
 
-OPEN_PAGE_S, NEW_PAGE_S, FULL_SCREEN_S, DRAWING_S = 0.4, 8.0, 120.0, 3.0
-LOOK_S, READING_S = 0.2, 1.0
-TARGET_DEG, GLIDE_POINTS = 0.8, 21
+READING_S = 1.0
 
 
-def _closing(target: Target | None) -> str:
+def closing_words(target: Target | None) -> str:
     if not target or not target.closed or target.covered is None:
         return ""
     return f"Close only your {EYES[target.covered].upper()} eye."
@@ -35,7 +25,7 @@ class Spoken:
 
     def show(self, target: Target | None) -> None:
         if target:
-            log.info("%s", _closing(target) or f"look: {target.name}")
+            log.info("%s", closing_words(target) or f"look: {target.name}")
 
     def ask(self, instruction: str) -> None:
         if sys.stdin.isatty():
@@ -58,89 +48,3 @@ class Drawn:
 
     def ask(self, instruction: str) -> None:
         self._draw(None, instruction)
-
-
-class Page:
-    """A target page in any browser, reached through the stream."""
-
-    def __init__(self, session: Session, page: str) -> None:
-        self._session, self._page, self._screen = session, page, session.needs_screen()
-
-    def show(self, target: Target | None) -> float | None:
-        if not target:
-            return self._cue(DRAWING_S, text="")
-        steps = np.linspace(0, target.seconds, 1 if target.to_x_deg is None else GLIDE_POINTS)
-        path = [self._screen.place(target.x_after(at), target.y_deg) for at in steps.tolist()]
-        size = self._screen.place(TARGET_DEG, 0)[0] - 0.5
-        return self._cue(
-            DRAWING_S, path=path, size=size, seconds=target.seconds, text=_closing(target)
-        )
-
-    def ask(self, instruction: str) -> None:
-        self._cue(math.inf, text=instruction, wait=True)
-
-    def _cue(self, patience_s: float, **fields: object) -> float:
-        cue = secrets.token_hex(4)
-        self._session.client.publish(
-            notification("display.show", page=self._page, cue=cue, **fields)
-        )
-        for note in _notes(self._session, patience_s):
-            if note.get("page") == self._page and note.get("ready") is False:
-                raise CancelledError("the target page was closed, or left full screen")
-            if (
-                note.get("cue") == cue
-                and "timestamp" in note
-                and note["subject"] == "display.shown"
-            ):
-                return note["timestamp"]
-        raise GazedError("the target page has stopped answering; keep it in front")
-
-
-def _notes(session: Session, seconds: float) -> Iterator[Message]:
-    """What the pages say. An empty note comes whenever they are quiet."""
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        session.pause(0)
-        try:
-            yield session.notes.get(timeout=LOOK_S)
-        except queue.Empty:
-            yield {}
-
-
-def _find_page(session: Session, seconds: float, ready: bool) -> str | None:
-    wanted = notification("display.wanted")
-    session.client.publish(wanted)
-    for note in _notes(session, seconds):
-        if not note:
-            session.client.publish(wanted)
-        elif note.get("ready") or (not ready and "ready" in note and not note.get("closed")):
-            return str(note.get("page"))
-    return None
-
-
-@contextlib.contextmanager
-def target_page(session: Session, may_open: bool = True) -> Iterator[Display]:
-    """A page that is open already, such as the console's, or else a new one."""
-    session.needs_screen()
-    with contextlib.ExitStack() as stack:
-        if not _find_page(session, OPEN_PAGE_S, ready=False):
-            if may_open:
-                from starlette.applications import Starlette
-
-                from tracker.web.display import bridge, web
-
-                app = Starlette(routes=bridge.routes(session.connect))
-                address = stack.enter_context(web.serving(app)) + bridge.PATH
-                log.info("opening %s", address)
-                web.open_in_browser(address)
-            if not _find_page(session, NEW_PAGE_S, ready=False):
-                raise GazedError(
-                    "no display took the targets; run this on a desktop with a browser, open the "
-                    "target window of `gazed console` first, or use --display terminal"
-                )
-        if not (page := _find_page(session, FULL_SCREEN_S, ready=True)):
-            raise GazedError("the target page was never made full screen; press Space in it")
-        session.pause(READING_S)
-        while not session.notes.empty():  # from before it was ready
-            session.notes.get()
-        yield Page(session, page)

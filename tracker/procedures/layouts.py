@@ -6,19 +6,17 @@ from typing import NamedTuple
 from firmware_config.screen import Screen
 from tracker.core.eyes import EYES
 from tracker.core.targets import (
-    ALIGNMENT,
     CALIBRATION,
     DRIFT,
     IDENTIFY,
     LOOK_AROUND,
     PEN,
-    STEP,
-    SWEEP,
     VALIDATION,
     Target,
 )
 
-HOLD_S, STEP_S, SWEEP_S, WINK_S, COVERED_S = 1.2, 1.0, 2.0, 2.5, 3.0
+Step = Target | str  # text is an instruction, which must be carried out before going on
+HOLD_S, STEP_S, WINK_S = 1.2, 1.0, 2.5
 PEN_SLOWNESS = 1.5
 WIDEST_DEG, MARGIN = 20.0, 0.04  # the margin is a share of the screen
 
@@ -38,7 +36,6 @@ GRID = {
     "inner bottom right": (0.5, -0.5),
     "inner bottom left": (-0.5, -0.5),
 }
-POSITIONS = ("centre", "right", "left", "top", "bottom")
 CHECKS = ((-0.2, 0.15), (-0.85, 0.55), (0.35, 0.85), (0.9, 0.3), (0.6, -0.8), (-0.7, -0.7))
 
 
@@ -49,13 +46,14 @@ class Field(NamedTuple):
     right_deg: float
     up_deg: float  # and as far down
     distance_mm: float
+    by_hand: bool = False  # a pen stands in for the targets
 
     def target(self, across: float, up: float, seconds: float, purpose: str, name: str) -> Target:
         x_deg = self.left_deg + (across + 1) / 2 * (self.right_deg - self.left_deg)
         return Target(x_deg, up * self.up_deg, self.distance_mm, seconds, purpose, name)
 
 
-ARMS_LENGTH = Field(-WIDEST_DEG, WIDEST_DEG, 15.0, 500.0)  # for a pen
+ARMS_LENGTH = Field(-WIDEST_DEG, WIDEST_DEG, 15.0, 500.0, by_hand=True)
 
 
 def field_of(screen: Screen, reach_deg: tuple[float, float] = (-WIDEST_DEG, WIDEST_DEG)) -> Field:
@@ -84,41 +82,19 @@ def cover(eye: int) -> str:
     return f"Cover the {EYES[eye].upper()} eye, without touching the headset."
 
 
-def _preamble(field: Field) -> list[Target]:
+def winks(field: Field) -> list[Target]:
+    """The subject closes each eye in turn, while the other holds the middle."""
+    centre = field.target(0, 0, WINK_S, IDENTIFY, "centre")
+    return [centre._replace(covered=eye, closed=True) for eye in (0, 1)]
+
+
+def preamble(field: Field) -> list[Target]:
     """Shows which camera is whose, and which way it faces, and gives the eye model its samples."""
-    centre = field.target(0, 0, STEP_S, LOOK_AROUND, "centre")
-    winks = [
-        centre._replace(purpose=IDENTIFY, seconds=WINK_S, covered=e, closed=True) for e in (0, 1)
-    ]
-    ring = ["top left", "top", "top right", "bottom right", "bottom", "bottom left"]
-    return [*winks, centre, *(field.target(*GRID[n], STEP_S, LOOK_AROUND, n) for n in ring)]
+    ring = ["centre", "top left", "top", "top right", "bottom right", "bottom", "bottom left"]
+    return [*winks(field), *(field.target(*GRID[n], STEP_S, LOOK_AROUND, n) for n in ring)]
 
 
-def palsy_script(field: Field, repeats: int = 5) -> list[Target]:
-    steps = ["centre", *["right", "centre", "left", "centre"] * repeats, "left"]
-    left, right = (field.target(*GRID[side], SWEEP_S, SWEEP, side) for side in ("left", "right"))
-    there = left._replace(to_x_deg=right.x_deg, name="slowly to the right")
-    back = right._replace(to_x_deg=left.x_deg, name="slowly to the left")
-    jumps = [field.target(*GRID[name], STEP_S, STEP, name) for name in steps]
-    return [*_preamble(field), *jumps, *[there, back] * repeats]
-
-
-def strabismus_script(field: Field, positions: tuple[str, ...] = POSITIONS) -> list[Target | str]:
-    """Both eyes first, before a cover can break their fusion; then each alone."""
-
-    def each_position(covered: int | None) -> list[Target]:
-        # A latent deviation takes a few seconds under the cover to come out.
-        first = field.target(0, 0, HOLD_S if covered is None else COVERED_S, LOOK_AROUND, "centre")
-        held = [
-            field.target(*GRID[name], HOLD_S, ALIGNMENT, name) for name in (*positions, "centre")
-        ]
-        return [target._replace(covered=covered) for target in (first, *held)]
-
-    alone: list[Target | str] = [cover(1), *each_position(1), cover(0), *each_position(0)]
-    return [*_preamble(field), *each_position(None), *alone, "Take the cover away."]
-
-
-def with_a_pen(script: Sequence[Target | str]) -> list[Target | str]:
+def with_a_pen(script: Sequence[Step]) -> list[Step]:
     return [
         step._replace(name=PEN + step.name, seconds=PEN_SLOWNESS * step.seconds)
         if isinstance(step, Target)

@@ -11,6 +11,7 @@ from firmware_config.screen import Screen
 from tracker.core.clock import now_ns
 from tracker.core.errors import GazedError, InputError
 from tracker.core.targets import Target
+from tracker.procedures.layouts import Step
 from tracker.recording.collecting import collect
 from tracker.recording.reader import Payload
 from tracker.recording.tables import Recording
@@ -19,8 +20,6 @@ from tracker.stream.listener import Listener
 from tracker.stream.messages import Message, decode, encode, notification
 from tracker.stream.schemas import TargetMessage
 from tracker.stream.topics import CALIBRATION_CHANGED, NOTIFY, SUBJECT_CHANGED, TARGET, pupil_topic
-
-Step = Target | str  # text is an instruction, which must be carried out before going on
 
 FIRST_SAMPLE_S = 5.0
 LAST_FRAMES_S = 0.05  # for those captured before the end to be tracked
@@ -84,8 +83,8 @@ class Session:
         if self.cancelled.wait(max(seconds, 0)):
             raise CancelledError("it was stopped before the end")
 
-    def perform(self, display: Display, script: Iterable[Step]) -> Recording:
-        """Returns all that this session has gathered so far."""
+    def show(self, display: Display, script: Iterable[Step]) -> None:
+        """Each step in turn, with each target published."""
         try:
             for step in script:
                 if isinstance(step, str):
@@ -102,6 +101,10 @@ class Session:
             time.sleep(LAST_FRAMES_S)
             self._listener.catch_up(FIRST_SAMPLE_S)
             self._keeping = False
+
+    def perform(self, display: Display, script: Iterable[Step]) -> Recording:
+        """Shows a script, and returns all the pupils that this session has gathered so far."""
+        self.show(display, script)
         note = notification(CALIBRATION_CHANGED, calibration=self.client.request("calibration.get"))
         state = [(each["topic"], encode(each)[1], 0) for each in (self.status, note)]
         return collect([*state, *self._entries], LIVE)

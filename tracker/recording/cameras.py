@@ -3,7 +3,7 @@
 import itertools
 from pathlib import Path
 
-from firmware_config.rig import Camera, Settings
+from firmware_config.rig import Camera, Role, Settings
 from tracker.core.errors import InputError
 from tracker.recording.reader import RecordingFile
 from tracker.stream.schemas import EyeStatus, PupilMessage
@@ -34,7 +34,7 @@ def recorded_cameras(path: Path) -> tuple[Camera, ...]:
         Camera(
             eye,
             str(path),
-            settings=Settings(face=mounting.face),
+            settings=Settings(role=Role.FACE if mounting.face else Role.EYE),
             roll_deg=mounting.roll_deg,
             field_of_view_deg=mounting.field_of_view_deg,
         )

@@ -8,10 +8,10 @@ from typing import BinaryIO
 
 from mcap.writer import IndexType, Writer
 
-from tracker import __version__
 from tracker.core.clock import MILLISECOND, now_ns
 from tracker.core.errors import InputError
 from tracker.core.outputs import PRIVATE_FILE, file_stem, make_folder, unused_name
+from tracker.core.version import VERSION
 from tracker.recording import video
 from tracker.recording.layout import ENCODING, FORMAT_VERSION, GAP, LIBRARY, OTHER, SUFFIX
 from tracker.stream.messages import decode, pack
@@ -45,10 +45,10 @@ class RecordingWriter:
         self._channels: dict[str, int] = {}
         self._counter = Counter()
         self._wall_offset_ns = time.time_ns() - now_ns()
-        self._writer.start(library=f"{LIBRARY} {__version__}")
+        self._writer.start(library=f"{LIBRARY} {VERSION}")
         about = {
             "format_version": FORMAT_VERSION,
-            "gazed_version": __version__,
+            "gazed_version": VERSION,
             "wall_offset_ns": self._wall_offset_ns,
         }
         self._writer.add_metadata(LIBRARY, {key: str(value) for key, value in about.items()})

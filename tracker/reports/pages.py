@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tracker import __version__
 from tracker.core.arrays import Floats
+from tracker.core.version import VERSION
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -93,5 +93,5 @@ def page(title: str, subtitle: str, *parts: str) -> str:
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title>'
         f'<link rel="icon" href="data:,"><style>{style}</style><h1>{escape(title)}</h1>'
         f"{paragraph(subtitle, 'quiet')}{''.join(parts)}"
-        f"{paragraph(f'gazed {__version__}', 'quiet')}</html>\n"
+        f"{paragraph(f'gazed {VERSION}', 'quiet')}</html>\n"
     )

@@ -34,7 +34,7 @@ FIGURES = {
 }
 
 
-class EyeQuality(NamedTuple):
+class EyeFigures(NamedTuple):
     figures: Message
     gaze: Records
     saccades: Floats  # rows of amplitude and peak velocity
@@ -58,13 +58,13 @@ def _absent_s(recording: Recording, pupils: Records, period_s: float) -> float:
     return float(pauses_s.sum() + edges_s * (edges_s > ABSENT_AFTER_S))
 
 
-def eye_quality(recording: Recording, eye: int) -> EyeQuality:
+def eye_quality(recording: Recording, eye: int) -> EyeFigures:
     pupils = recording.pupils[recording.pupils["eye"] == eye]
     gaze = recording.gaze[recording.gaze["eye"] == eye]
     if len(pupils) < 2:
         nothing = dict.fromkeys(FIGURES, None) | {"samples": len(pupils), "calibrated": False}
         lost = {"absent_s": _seconds(recording), "data_loss_percent": 100.0}
-        return EyeQuality(nothing | lost, gaze, np.empty((0, 2)))
+        return EyeFigures(nothing | lost, gaze, np.empty((0, 2)))
     times_s, degrees = gaze["capture_ns"] / SECOND, np.column_stack([gaze["x_deg"], gaze["y_deg"]])
     labels = classifier.classify(times_s, degrees)
     saccades = [e for e in classifier.describe(times_s, degrees, labels) if e.label == "saccade"]
@@ -93,10 +93,10 @@ def eye_quality(recording: Recording, eye: int) -> EyeQuality:
         "precision_deg": float(np.sqrt((steps**2).sum(axis=1).mean())) if len(steps) else None,
         "saccades": len(saccades),
     }
-    return EyeQuality(figures, gaze, sequence.reshape(-1, 2))
+    return EyeFigures(figures, gaze, sequence.reshape(-1, 2))
 
 
-def _traces(recording: Recording, eyes: dict[int, EyeQuality]) -> Figure:
+def _traces(recording: Recording, eyes: dict[int, EyeFigures]) -> Figure:
     start_ns, has_gaze = recording.pupils["capture_ns"].min(), len(recording.gaze) > 0
     rows = {"x_deg": "right, °", "y_deg": "up, °"} if has_gaze else {"x": "x, px", "y": "y, px"}
     figure, axes = pages.panels(3, 1, 5)
@@ -113,7 +113,7 @@ def _traces(recording: Recording, eyes: dict[int, EyeQuality]) -> Figure:
     return figure
 
 
-def _main_sequence(eyes: dict[int, EyeQuality]) -> Figure:
+def _main_sequence(eyes: dict[int, EyeFigures]) -> Figure:
     figure, (axes,) = pages.panels(1, 1, 2.8)
     for eye, quality in eyes.items():
         axes.plot(*quality.saccades.T, ".", color=pages.COLOURS[eye], markersize=4, alpha=0.6)
@@ -152,17 +152,3 @@ def report(recording: Recording) -> tuple[Message, str]:
         "eyes": [{"id": eye, **quality.figures} for eye, quality in eyes.items()],
     }
     return summary, pages.page("Recording quality", about, *parts)
-
-
-def validation_plot(summary: Message) -> Figure:
-    """From a calibration's summary."""
-    figure, axes = pages.panels(1, len(summary["eyes"]), 3.6)
-    for panel, eye in zip(axes, summary["eyes"][::-1], strict=True):
-        for check in eye["checks"]:
-            panel.plot(*check["target"], "o", color=pages.GREY, fillstyle="none", markersize=12)
-            line = zip(check["target"], check["gaze"], strict=True)
-            panel.plot(*line, "o-", color=pages.COLOURS[eye["id"]], markevery=[1], markersize=4)
-        verdict = f"{eye['accuracy_deg']:.2f}°" if eye["passed"] else "failed"
-        panel.set(title=f"{EYES[eye['id']]} eye: {verdict}", xlabel="right, °", ylabel="up, °")
-        panel.set_aspect("equal", "datalim")
-    return figure

@@ -45,7 +45,7 @@ class Condition(NamedTuple):
 
 def condition_of(source: str) -> Condition:
     """From a source such as sim:palsy:left:0.3. Side and severity may be left out."""
-    if not (parts := source.lower().split(":")[1:]):
+    if not (parts := source.lower().partition("+")[0].split(":")[1:]):
         return Condition()
     kind, side, severity, *extra = parts + [""] * (3 - len(parts))
     sides = {"": (1,), "both": (0, 1), **{name: (eye,) for eye, name in enumerate(EYES)}}

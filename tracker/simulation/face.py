@@ -6,19 +6,20 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tracker.core.arrays import Bytes, Floats
+from tracker.core.arrays import Bytes, Floats, Matrix
 from tracker.kernels import kernel
 from tracker.simulation import textures
 from tracker.simulation.anatomy import Appearance, Camera
 
 LID_RADIUS_MM = 13.6
+SKIN_DEPTH_MM = 9.0  # in front of the eye's centre
 CORNER_HEIGHT_MM = -1.5
 PROFILE_STEPS_PER_MM = 16
 PROFILE_MM = np.arange(20 * PROFILE_STEPS_PER_MM, dtype=np.float32) / PROFILE_STEPS_PER_MM
 SUBPIXEL_BITS = 4
 
 
-class Layer(NamedTuple):
+class LidLayer(NamedTuple):
     """A pixel's value is `shade` plus `clear` / 255 of the eyeball behind it."""
 
     shade: Bytes
@@ -40,13 +41,23 @@ def _bump(centre_mm: float, width_mm: float) -> Floats:
     return np.exp(-(((PROFILE_MM - centre_mm) / width_mm) ** 2))
 
 
-class Face:
+def _seen_from(camera: Camera, home: Camera, skin: Matrix) -> Matrix:
+    """Skin that was drawn for one camera, as another sees it. It lies in the plane of the lids."""
+    if camera == home:
+        return skin
+    corners = np.array([(x, y, SKIN_DEPTH_MM) for x in (-10, 10) for y in (-10, 10)])
+    before, after = (each.project(corners).astype(np.float32) for each in (home, camera))
+    moved, size = cv2.getPerspectiveTransform(before, after), skin.shape[::-1]
+    return cv2.warpPerspective(skin, moved, size, borderMode=cv2.BORDER_REFLECT)
+
+
+class Surround:
     """Draws one eye's surroundings for any position of the lids."""
 
-    def __init__(self, look: Appearance, camera: Camera, light: Floats) -> None:
+    def __init__(self, look: Appearance, camera: Camera, light: Floats, home: Camera) -> None:
         rng = np.random.default_rng([look.seed, 1])
         self._look, self._camera = look, camera
-        self._skin = textures.skin(rng, look, camera) * light
+        self._skin = _seen_from(camera, home, textures.skin(rng, look, home)) * light
         self._skew, self._roundness = rng.uniform(-0.25, 0.25), rng.uniform(0.7, 1.1)
         self._profiles = self._lid_profiles(rng)
         self._reach = math.ceil(math.hypot(camera.width, camera.height) / 2) + 1
@@ -138,13 +149,13 @@ class Face:
         defocus = self._look.lash_defocus_mm * self._camera.px_per_mm
         return cv2.GaussianBlur(mask, (0, 0), max(0.5, defocus))
 
-    def layer(self, upper_mm: float, lower_mm: float) -> Layer:
+    def layer(self, upper_mm: float, lower_mm: float) -> LidLayer:
         camera = self._camera
         upper_mm = max(upper_mm, lower_mm)
         upper, beyond = self._margin_by_column(upper_mm)
         lower, _ = self._margin_by_column(lower_mm)
         columns = np.array([upper, lower, self._patchy * np.exp(-beyond / 1.5), self._ragged])
-        layer = Layer(np.empty(self._skin.shape, np.uint8), np.empty(self._skin.shape, np.uint8))
+        layer = LidLayer(np.empty(self._skin.shape, np.uint8), np.empty(self._skin.shape, np.uint8))
         hair = self._hair(upper_mm, lower_mm)
         _paint_lids(
             self._skin,
@@ -171,7 +182,7 @@ def _paint_lids(
     profiles: Floats,
     roll: Floats,
     px_per_mm: float,
-    layer: Layer,
+    layer: LidLayer,
 ) -> None:
     height, width = skin.shape
     steps, last = PROFILE_STEPS_PER_MM / px_per_mm, profiles.shape[1] - 1

@@ -9,13 +9,16 @@ from tracker.core.targets import Target
 from tracker.simulation import movements
 from tracker.simulation.anatomy import Pose
 from tracker.simulation.conditions import INO, LAG_S, PALSY, Condition
+from tracker.simulation.faults import Faults
 
 HALF_EYE_DISTANCE_MM = 31.5
 REACTION_S, PAUSE_S = 0.18, 0.13  # before a first saccade, and before a corrective one
 UNDERSHOOT, SCATTER = 0.06, 0.04  # as shares of a saccade
 NOTICED_DEG, PURSUIT_GAIN = 0.15, 0.96
 VERGENCE_S = 0.12
-FURTHEST_DEG = 38.0
+FURTHEST_DEG = 55.0  # that an eye can turn
+HARDEST_DEG = 75.0  # that a weak eye is sent towards
+HEAD_TURN_S = 0.4
 RESTING_ESOTROPIA_DEG = 10.0  # of a complete palsy, whose medial rectus pulls unopposed
 INO_SHORTFALL = 0.3  # of the severity: adduction is slow, but its range is nearly full
 
@@ -24,10 +27,19 @@ class Person:
     """Call `step` for each frame. With no target and no condition, it gives `movements.poses`."""
 
     def __init__(
-        self, seed: int, fps: float, condition: Condition, reaction_s: float = REACTION_S
+        self,
+        seed: int,
+        fps: float,
+        condition: Condition,
+        reaction_s: float = REACTION_S,
+        faults: Faults = Faults(),
     ) -> None:
         self._condition, self._period_s, self._reaction_s = condition, 1 / fps, reaction_s
         self._idle, self._rng = movements.moments(seed, fps), np.random.default_rng([seed, 1])
+        self._faults, self._first_target_s = faults, math.inf
+        self.since_first_target_s = -math.inf
+        self._head_deg = self._glance_deg = 0.0
+        self._told: Target | None = None
         self._target: Target | None = None
         self._distance_mm = math.inf  # once shown a screen, the eyes stay converged on it
         self._shown_s = self._free_at_s = 0.0
@@ -39,10 +51,13 @@ class Person:
 
     def step(self, target: Target | None) -> tuple[Pose, Pose]:
         time_s, idle_gaze, closure = next(self._idle)
-        if target is not self._target:
-            self._target, self._shown_s = target, time_s
-            self._free_at_s = time_s + self._reaction_s
-            self._distance_mm = target.distance_mm if target else self._distance_mm
+        if target is not self._told:
+            self._see(target, time_s)
+        target, self.since_first_target_s = self._target, time_s - self._first_target_s
+        # The vestibulo-ocular reflex turns the eyes back as the head turns.
+        phase = (self.since_first_target_s - self._faults.at_s) / HEAD_TURN_S
+        head_deg = self._faults.turn_deg * movements.minimum_jerk(phase)
+        self._aim, self._head_deg = self._aim - (head_deg - self._head_deg, 0), head_deg
         covered = target.covered if target else None
         aiming = self._condition.preferred_eye if covered is None else 1 - covered
         if target:
@@ -64,6 +79,21 @@ class Person:
             for eye, up in enumerate(self._offsets[:, 1])
         )
         return right, left
+
+    def _see(self, told: Target | None, time_s: float) -> None:
+        """What the subject makes of a new target."""
+        target, faults = told, self._faults
+        if target:
+            self._first_target_s = min(self._first_target_s, time_s)
+            self._distance_mm = target.distance_mm
+            due_s = self._first_target_s + faults.at_s
+            self._glance_deg = faults.glance_deg * (time_s <= due_s < time_s + target.seconds)
+            if ("wink" if target.closed else "cover") in faults.ignores:
+                target = target._replace(covered=None, closed=False)
+            if "targets" in faults.ignores:
+                target = target._replace(x_deg=0.0, y_deg=0.0, to_x_deg=None)
+        self._told, self._target, self._shown_s = told, target, time_s
+        self._free_at_s = time_s + self._reaction_s
 
     def _convergence(self, eye: int) -> float:
         return self._bearing(eye, self._aim[0], self._distance_mm) - self._aim[0]
@@ -102,9 +132,10 @@ class Person:
         self._aim = self._aim + self._drift * self._period_s + (PURSUIT_GAIN * (x_deg - before), 0)
         # The eye that aims is driven until it gets there, and its fellow is driven as hard.
         seen_x = self._reach(eye, self._aim[0] + self._offsets[eye, 0])
-        error = np.array([self._bearing(eye, x_deg, target.distance_mm), target.y_deg])
+        wanted_x = self._bearing(eye, x_deg, target.distance_mm) + self._glance_deg - self._head_deg
+        error = np.array([wanted_x, target.y_deg])
         error -= seen_x, self._aim[1] + self._offsets[eye, 1]
         noticed = NOTICED_DEG if x_deg == before else 1.0
         if time_s >= self._free_at_s and math.hypot(*error) > noticed:
             end = self._aim + error * self._rng.normal(1 - UNDERSHOOT, SCATTER)
-            self._saccade = time_s, self._aim, end.clip(-FURTHEST_DEG, FURTHEST_DEG)
+            self._saccade = time_s, self._aim, end.clip(-HARDEST_DEG, HARDEST_DEG)

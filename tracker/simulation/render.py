@@ -1,5 +1,6 @@
 """One eye as its camera sees it, and the truth behind the picture."""
 
+import dataclasses
 import functools
 import math
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from tracker.core.arrays import Bytes, Floats, Mask
 from tracker.kernels import kernel
 from tracker.simulation import optics, textures
 from tracker.simulation.anatomy import Anatomy, Appearance, Camera, Pose
-from tracker.simulation.face import Face, Layer, add_spots
+from tracker.simulation.face import LidLayer, Surround, add_spots
 
 LID_STEP_MM = 0.25  # lids move in steps, so that their drawings can be kept
 LAYERS_KEPT = 48
@@ -46,17 +47,28 @@ class Shading(NamedTuple):
 class EyeRenderer:
     """Renders any pose of one eye."""
 
-    def __init__(self, anatomy: Anatomy, look: Appearance, camera: Camera) -> None:
+    def __init__(
+        self, anatomy: Anatomy, look: Appearance, camera: Camera, home: Camera | None = None
+    ) -> None:
+        """`home` is where the camera was before it slipped. The skin stays where that saw it."""
         self.anatomy, self.look, self.camera = anatomy, look, camera
         self._rng = np.random.default_rng(look.seed)
         self._light = textures.lighting(self._rng, look, camera)
         self._iris = textures.iris(self._rng, look)
-        self._draw_lids = functools.lru_cache(LAYERS_KEPT)(Face(look, camera, self._light).layer)
+        self._draw_lids = functools.lru_cache(LAYERS_KEPT)(
+            Surround(look, camera, self._light, home or camera).layer
+        )
         # Fresh noise costs more than the rest of the frame; a random stretch of a bank is free.
         bank = look.noise * self._rng.standard_normal(2 * self._light.size, np.float32)
         self._noise = np.rint(bank).astype(np.int16)
 
-    def _layer(self, pose: Pose) -> Layer:
+    def slipped(self, by_mm: Floats) -> "EyeRenderer":
+        """The same eye, from a camera that has moved along with its lights."""
+        x, y, z = np.add(self.camera.aim_mm, by_mm).tolist()
+        moved = dataclasses.replace(self.camera, aim_mm=(x, y, z))
+        return EyeRenderer(self.anatomy, self.look, moved, self.camera)
+
+    def _layer(self, pose: Pose) -> LidLayer:
         heights = (pose.upper_lid_mm, pose.lower_lid_mm)
         return self._draw_lids(*(round(mm / LID_STEP_MM) * LID_STEP_MM for mm in heights))
 
@@ -117,7 +129,7 @@ def _paint_eyeball(
     shading: Shading,
     iris: Floats,
     light: Floats,
-    layer: Layer,
+    layer: LidLayer,
     image: Bytes,
 ) -> None:
     height, width = image.shape

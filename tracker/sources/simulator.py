@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import math
-import operator
 from collections.abc import Iterator
 from multiprocessing.connection import Connection, wait
 from typing import Any
@@ -16,7 +15,8 @@ from tracker.core.children import CONTEXT, child, yield_priority
 from tracker.core.errors import GazedError
 from tracker.core.targets import Target
 from tracker.simulation.anatomy import Camera
-from tracker.simulation.conditions import Condition
+from tracker.simulation.conditions import Condition, condition_of
+from tracker.simulation.faults import Faults, faults_of
 
 FPS = 100.0
 AHEAD_S = 0.2
@@ -54,25 +54,26 @@ class Stage:
 
 @contextlib.contextmanager
 def simulated_eyes(
-    eyes: list[int], fps: float, condition: Condition, stage: Stage
-) -> Iterator[list[Iterator[Bytes]]]:
-    """An endless run of frames for each of `eyes`."""
+    eyes: list[int], fps: float, source: str, stage: Stage
+) -> Iterator[list[Iterator[Bytes | None]]]:
+    """An endless run of frames for each of `eyes`. None is a dropped one."""
+    subject = condition_of(source), faults_of(source)
     rings = [CONTEXT.RawArray("B", int(np.prod(_RING))) for _ in eyes]
     ours, theirs = zip(*(CONTEXT.Pipe() for _ in eyes), strict=True)
-    with child(_render, eyes, fps, condition, stage, rings, theirs):
+    with child(_render, eyes, fps, subject, stage, rings, theirs):
         for end in theirs:
             end.close()
         yield [_receive(ring, pipe) for ring, pipe in zip(rings, ours, strict=True)]
 
 
-def _receive(shared: Any, pipe: Connection) -> Iterator[Bytes]:
+def _receive(shared: Any, pipe: Connection) -> Iterator[Bytes | None]:
     ring = np.frombuffer(shared, np.uint8).reshape(_RING)
     try:
         for slot in range(SLOTS):
             pipe.send(slot)
         while True:
-            slot = pipe.recv()
-            image = ring[slot].copy()
+            slot, filled = pipe.recv()
+            image = ring[slot].copy() if filled else None
             pipe.send(slot)
             yield image
     except (EOFError, OSError):
@@ -82,28 +83,33 @@ def _receive(shared: Any, pipe: Connection) -> Iterator[Bytes]:
 def _render(
     eyes: list[int],
     fps: float,
-    condition: Condition,
+    subject: tuple[Condition, Faults],
     stage: Stage,
     rings: list[Any],
     pipes: list[Connection],
 ) -> None:
     """Fill each slot that the parent hands over, until the parent is gone."""
+    from tracker.simulation.headset import WornCamera
     from tracker.simulation.person import Person
     from tracker.simulation.subject import SEED, eye_renderer
 
     yield_priority(5)
     cv2.setNumThreads(1)
     # Frames are rendered ahead of their time, which is already as long as a reaction takes.
-    pairs = map(Person(SEED, fps, condition, reaction_s=0.0).step, stage.watch())
-    frames = [
-        map(eye_renderer(eye).render, map(operator.itemgetter(eye), copy))
-        for eye, copy in zip(eyes, itertools.tee(pairs, len(eyes)), strict=True)
-    ]
+    person = Person(SEED, fps, subject[0], reaction_s=0.0, faults=subject[1])
+    moments = ((person.step(target), person.since_first_target_s) for target in stage.watch())
+
+    def film(eye: int, own: Iterator[Any]) -> Iterator[Bytes | None]:
+        camera = WornCamera(eye_renderer(eye), eye, fps, subject[1])
+        return (camera.frame(poses[eye], since_s) for poses, since_s in own)
+
+    frames = list(map(film, eyes, itertools.tee(moments, len(eyes))))
     with contextlib.suppress(EOFError, OSError):
         while True:
             waiting = wait(pipes)
             for pipe, shared, images in zip(pipes, rings, frames, strict=True):
                 if pipe in waiting:
-                    slot = pipe.recv()
-                    np.frombuffer(shared, np.uint8).reshape(_RING)[slot] = next(images)
-                    pipe.send(slot)
+                    slot, image = pipe.recv(), next(images)
+                    if image is not None:
+                        np.frombuffer(shared, np.uint8).reshape(_RING)[slot] = image
+                    pipe.send((slot, image is not None))

@@ -14,14 +14,14 @@ DEFAULT_PORT = 50020
 LARGEST_MAP_BYTES = 256 * 1024  # unpacking more would hold up the eyes
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """NumPy's numbers and arrays, without loading NumPy."""
     if hasattr(value, "tolist"):
         return value.tolist()
     raise InputError(f"a message cannot hold a {type(value).__name__}; give numbers, text or lists")
 
 
-pack = msgspec.msgpack.Encoder(enc_hook=_plain).encode
+pack = msgspec.msgpack.Encoder(enc_hook=plain).encode
 
 
 def encode(message: Any) -> list[bytes]:

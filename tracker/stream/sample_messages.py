@@ -16,10 +16,10 @@ from tracker.stream.schemas import (
     METHOD_2D,
     METHOD_3D,
     Circle,
-    Ellipse,
     GazeMessage,
     Pair,
     Pupil3dMessage,
+    PupilEllipse,
     PupilMessage,
     Sphere,
     quarter_turned,
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 # Pupil's own fields are zeros where ours are nil.
 _ZEROS = (0.0, 0.0, 0.0)
-_NO_ELLIPSE = Ellipse((0.0, 0.0), (0.0, 0.0), 0.0)
+_NO_ELLIPSE = PupilEllipse((0.0, 0.0), (0.0, 0.0), 0.0)
 _SAME_PLACE = dict.fromkeys(
     ("surf_to_img_trans", "img_to_surf_trans", "surf_to_dist_img_trans", "dist_img_to_surf_trans"),
     ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)),
@@ -45,7 +45,7 @@ def pupil_2d(
     ellipse, position = _NO_ELLIPSE, (0.0, 0.0)
     if pupil.valid:
         axes = pupil.minor, pupil.major
-        ellipse = Ellipse((pupil.x, pupil.y), axes, quarter_turned(pupil.angle_deg))
+        ellipse = PupilEllipse((pupil.x, pupil.y), axes, quarter_turned(pupil.angle_deg))
         position = pupil.x / width, 1 - pupil.y / height
     return PupilMessage(
         topic=topics.pupil_topic(eye),
@@ -94,7 +94,7 @@ def pupil_3d(
         phi=math.atan2(z, x),
         sphere=Sphere((eye.x, eye.y, eye.z), PUPIL_ARM_MM),
         circle_3d=Circle(centre if gaze.valid else _ZEROS, (x, y, z), diameter / 2),
-        projected_sphere=Ellipse(seen_at, (2 * px_per_mm * PUPIL_ARM_MM,) * 2, 0.0),
+        projected_sphere=PupilEllipse(seen_at, (2 * px_per_mm * PUPIL_ARM_MM,) * 2, 0.0),
     )
 
 

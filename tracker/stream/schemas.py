@@ -25,7 +25,7 @@ def quarter_turned(angle_deg: Angle) -> Angle:
     return (angle_deg + 90) % 180
 
 
-class Ellipse(Struct, gc=False):
+class PupilEllipse(Struct, gc=False):
     center: Pair
     axes: Pair  # minor, then major
     angle: float
@@ -50,7 +50,7 @@ class Sample(Struct, gc=False, kw_only=True, omit_defaults=True):
 class PupilMessage(Sample, kw_only=True):
     id: EyeId
     method: str
-    ellipse: Ellipse
+    ellipse: PupilEllipse
     diameter: float
     bright: bool | None
     glints: tuple[Pair, ...] | None
@@ -93,7 +93,7 @@ class Pupil3dMessage(PupilMessage, kw_only=True):
     phi: float
     sphere: Sphere
     circle_3d: Circle
-    projected_sphere: Ellipse
+    projected_sphere: PupilEllipse
 
 
 class GazeMessage(Sample, kw_only=True):
@@ -180,7 +180,6 @@ class EyeStatus(Struct):
     roll_deg: Annotated[float, Meta(ge=-180, le=180)] = 0.0
     field_of_view_deg: Annotated[float, Meta(gt=0, lt=180)] | None = None
     face: bool = False
-    source: str = ""
 
 
 class ScreenStatus(Struct):

@@ -3,13 +3,15 @@
 import math
 from typing import NamedTuple, Protocol
 
-from firmware_config.rig import Settings
+from firmware_config.rig import Role, Settings
 from tracker.core.arrays import Bytes
 from tracker.core.errors import InputError
 
-WANTED_FPS = 100.0
-WANTED_SIZE = (640, 480)
-FACE_FPS, FACE_SIZE = 30.0, (1280, 720)
+WANTED = {  # the rate and size that each role aims for
+    Role.EYE: (100.0, (640, 480)),
+    Role.FACE: (30.0, (1280, 720)),
+    Role.SCENE: (30.0, (1280, 720)),
+}
 USUAL_EXPOSURE_MS = 5.0  # short enough to freeze a saccade
 FORMATS = ("GREY", "Y16", "YUYV", "MJPG")  # quickest to turn grey first
 STALL_S = 1.0  # without a frame, after which a camera is opened afresh
@@ -37,7 +39,7 @@ class UsbCamera(NamedTuple):
 
 
 class Shot(NamedTuple):
-    picture: Bytes | bytes | None  # pixels, a JPEG, or None if it arrived damaged
+    picture: Bytes | bytes | None  # grey or BGR pixels, a JPEG, or None if it arrived damaged
     capture_ns: int
     sequence: int | None = None  # the driver's count, which may wrap or start again
 
@@ -57,15 +59,24 @@ class Device(Protocol):
     def close(self) -> None: ...
 
 
+class Scheme(Protocol):
+    """A kind of camera. It is made once for a source, such as `basler:123`."""
+
+    def __init__(self, source: str) -> None: ...
+
+    def open(self, settings: Settings) -> Device:
+        """Called again whenever the camera is lost. Raises OSError while it is not there."""
+
+
 def wanted(settings: Settings) -> tuple[float, tuple[int, int]]:
     """The rate and the size to aim for."""
-    fps, size = (FACE_FPS, FACE_SIZE) if settings.face else (WANTED_FPS, WANTED_SIZE)
+    fps, size = WANTED[settings.role]
     return settings.fps or fps, settings.size or size
 
 
 def is_automatic(settings: Settings) -> bool:
     """A room's light changes, which an illuminator's does not."""
-    return settings.face and not settings.exposure_ms
+    return settings.role is not Role.EYE and not settings.exposure_ms
 
 
 def exposure_ms(settings: Settings, fps: float) -> float:

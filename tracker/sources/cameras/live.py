@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+import cv2
+
 from firmware_config.rig import Settings, View
 from tracker.core.arrays import Bytes
 from tracker.core.clock import MILLISECOND, SECOND, now_ns
@@ -26,7 +28,8 @@ FASTEST_FPS = 2000  # a count that jumps by more than this allows has been reset
 class Exposure:
     """One frame, decoded at most once, by the first eye that wants it."""
 
-    def __init__(self, shot: Shot, number: int) -> None:
+    def __init__(self, shot: Shot, number: int, colour: bool) -> None:
+        self._colour = colour
         self.number, self.capture_ns = number, shot.capture_ns
         self.jpeg = shot.picture if isinstance(shot.picture, bytes) else None
         self._picture, self._lock = shot.picture, threading.Lock()
@@ -34,7 +37,10 @@ class Exposure:
     def image(self) -> Bytes | None:
         with self._lock:
             if isinstance(self._picture, bytes):
-                self._picture = decode_jpeg(self._picture)
+                self._picture = decode_jpeg(self._picture, self._colour)
+            elif self._picture is not None and (self._picture.ndim == 3) != self._colour:
+                wanted = cv2.COLOR_GRAY2BGR if self._colour else cv2.COLOR_BGR2GRAY
+                self._picture = cv2.cvtColor(self._picture, wanted)
             return self._picture
 
 
@@ -110,7 +116,8 @@ class LiveCamera:
                 number = last.number + (step if 1 <= step <= possible else 1)
             last_sequence = shot.sequence
             with self._arrived:
-                self._newest, self._heard_ns, self._failure = Exposure(shot, number), now_ns(), ""
+                self._newest = Exposure(shot, number, self._settings.role.in_colour)
+                self._heard_ns, self._failure = now_ns(), ""
                 self._arrived.notify_all()
 
     @property

@@ -91,3 +91,11 @@ class MjpegDevice:
 
 def _too_large() -> OSError:
     return OSError(errno.EMSGSIZE, f"it sends frames of over {LARGEST_JPEG_BYTES} bytes")
+
+
+class Mjpeg:
+    def __init__(self, source: str) -> None:
+        self._url = source
+
+    def open(self, settings: Settings) -> MjpegDevice:
+        return MjpegDevice(self._url)

@@ -70,9 +70,7 @@ class OpenCvDevice:
         capture_ns = now_ns()
         if not delivered:
             raise OSError(errno.ENODEV, "it sends no frames")
-        return Shot(
-            image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), capture_ns
-        )
+        return Shot(image, capture_ns)
 
     def close(self) -> None:
         self._capture.release()

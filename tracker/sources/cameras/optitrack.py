@@ -17,7 +17,7 @@ from firmware_config.building import BRIDGE_VARIABLE, bridge_path
 from firmware_config.rig import Settings
 from tracker.core.clock import SECOND, now_ns
 from tracker.core.errors import InputError
-from tracker.sources.cameras.device import STALL_S, WANTED_FPS, Mode, Shot, exposure_ms
+from tracker.sources.cameras.device import STALL_S, Mode, Shot, exposure_ms
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +28,7 @@ DECIMATIONS = {FULL: 0, HALF: 2}
 SCANLINES_PER_MS = 48  # 480 in a 10 ms frame
 START_S = 15.0  # the SDK looks for cameras for a while
 TRIAL_FRAMES = 50
+WANTED_FPS = 100.0
 ENOUGH_FPS = 0.95 * WANTED_FPS
 
 
@@ -52,6 +53,8 @@ class OptiTrack:
 
     def __init__(self, source: str) -> None:
         self._serial = source.partition(":")[2]
+        if self._serial and not self._serial.isdecimal():
+            raise InputError(f"{source}: give the camera's serial number, in digits")
         self._size: tuple[int, int] | None = None
 
     def open(self, settings: Settings) -> "BridgeDevice":

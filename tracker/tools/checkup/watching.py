@@ -17,7 +17,7 @@ from tracker.detection.tracker import PupilTracker
 from tracker.detection.warmup import warm_up
 
 
-class Sighting(NamedTuple):
+class TrackedFrame(NamedTuple):
     frame_id: int
     capture_ns: int
     pupil: Pupil
@@ -26,7 +26,7 @@ class Sighting(NamedTuple):
 @dataclasses.dataclass
 class Watched:
     source: Source
-    sightings: list[Sighting] = dataclasses.field(default_factory=list)
+    frames: list[TrackedFrame] = dataclasses.field(default_factory=list)
     image: Bytes | None = None  # the frame with the clearest pupil
     pupil: Pupil | None = None
 
@@ -58,6 +58,6 @@ def _fill(watched: Watched, start_ns: int, seconds: float) -> None:
         if frame.capture_ns < start_ns:
             continue
         pupil = tracker.detect(frame.image)
-        watched.sightings.append(Sighting(frame.frame_id, frame.capture_ns, pupil))
+        watched.frames.append(TrackedFrame(frame.frame_id, frame.capture_ns, pupil))
         if not watched.pupil or pupil.confidence >= watched.pupil.confidence:
             watched.image, watched.pupil = frame.image, pupil

@@ -12,22 +12,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tracker.analysis import examinations
-from tracker.analysis.examinations import Finding
-from tracker.analysis.eye_traces import EyeTraces
-from tracker.analysis.verdicts import WORDS
 from tracker.core.errors import DaemonUnreachableError, InputError
-from tracker.core.eyes import EYES
+from tracker.core.outputs import refuse_unwritable
 from tracker.core.targets import Target
+from tracker.exams import live, runner
+from tracker.exams.registry import EXAMINATIONS, examination
+from tracker.exams.runner import Finding
 from tracker.exports.export import export
-from tracker.procedures import calibrating, examining
-from tracker.procedures.displays import target_page
+from tracker.procedures import calibrating
 from tracker.procedures.session import Display, Session
-from tracker.recording import calibrations
 from tracker.recording.collecting import read_recording
 from tracker.recording.layout import DEFAULT_FOLDER, SUFFIX
 from tracker.stream.client import Connect
 from tracker.stream.messages import Message, field_of
+from tracker.traces.reading import Reading
+from tracker.traces.traces import Traces
+from tracker.web.display.page import target_page
 
 PLOTTED_SAMPLES, LISTED_FILES = 4000, 200
 PASSED_ON = (
@@ -180,39 +180,48 @@ class Work:
 
     def load_calibration(self, _: Message) -> None:
         with self._connect(timeout=2) as client:
-            saved = calibrations.load(calibrations.newest(client.status()["subject"]))
-            client.request("calibration.set", calibration=saved.to_dict())
+            calibrating.load_saved(client)
+
+    def examinations(self, _: Message) -> list[Message]:
+        return [{"name": name, "title": EXAMINATIONS[name].title} for name in EXAMINATIONS.names()]
 
     def examine(self, fields: Message) -> None:
-        kind, repeats = _kind(fields), min(max(field_of(fields, "repeats", int, default=5), 1), 20)
+        exam = examination(field_of(fields, "kind", str))
+        repeats = min(max(field_of(fields, "repeats", int, default=5), 1), 20)
         with self._busy("examining"), Session(self._connect) as session:
+            refuse_unwritable(self._reports_folder())
+            path = live.recording_path(exam, session, self._folder())
             with self._display(session, fields) as shown:
-                traces = examining.examine(kind, session, shown, repeats)
-            self._open(examinations.of_traces(kind, traces), traces.subject)
+                live.perform(exam, session, shown, repeats, path)
+            self._open(runner.of_file(exam, path), path.name, session.status["subject"])
 
     def open(self, fields: Message) -> None:
-        self.open_file(_kind(fields), self._recording(fields))
+        self.open_file(field_of(fields, "kind", str), self._recording(fields))
 
     def open_file(self, kind: str, path: Path, mirrored: bool = False) -> None:
         with self._busy("analysing"):
-            how = examinations.Reading(mirrored=mirrored)
-            finding = examinations.of_file(_kind({"kind": kind}), path, how)
-            finding.result["input"] = path.name
-            finding.traces = [replace(each, name=path.name) for each in finding.traces]
-            self._open(finding, path.stem)
+            findings = runner.of_file(examination(kind), path, Reading(mirrored=mirrored))
+            self._open(findings, path.name, path.stem)
 
-    def _open(self, finding: Finding, name: str) -> None:
-        self._report(finding, finding, name)
-        self._opened = finding, name
+    def _open(self, findings: list[Finding], input_name: str, name: str) -> None:
+        """Each gets its report, and the foremost is shown."""
+        shown = runner.foremost(findings)
+        for finding in findings:
+            finding.result.input = input_name
+            finding.traces = [replace(each, name=input_name) for each in finding.traces]
+            if finding is not shown:
+                other = f"{finding.words} ({finding.save(self._reports_folder(), name).name})"
+                shown.result.notes.append(f"Another examination in this file: {other}")
+        self._report(shown, shown, name)
+        self._opened = shown, name
 
     def stretch(self, fields: Message) -> None:
         if not (self._opened and self._opened[0].traces):
             raise InputError("no trace is open; run an examination, or analyse a recording")
         whole, name = self._opened
         ends = (field_of(fields, end, float, int) for end in ("from", "to"))
-        self._report(
-            examinations.of_traces(whole.kind, whole.traces[0].between(*ends)), whole, name
-        )
+        part = whole.traces[0].between(*ends)
+        self._report(Finding(whole.exam, whole.exam.analyse(part), [part]), whole, name)
 
     def _report(self, part: Finding, whole: Finding, name: str) -> None:
         report = part.save(self._reports_folder(), name)
@@ -221,7 +230,7 @@ class Work:
             "traces": _plotted(whole.traces[0]) if whole.traces else None,
             "photo": whole.photo and base64.b64encode(whole.photo).decode(),
         }
-        self._tell(finding={**part.result, **shown, "words": part.words, "report": report.name})
+        self._tell(finding={**part.to_dict(), **shown, "words": part.words, "report": report.name})
 
     def _reports_folder(self) -> Path:
         try:
@@ -230,22 +239,17 @@ class Work:
             return Path(DEFAULT_FOLDER).expanduser() / "reports"
 
 
-def _kind(fields: Message) -> str:
-    if (kind := field_of(fields, "kind", str)) not in WORDS:
-        raise InputError(f"`kind` must be {' or '.join(WORDS)}")
-    return kind
-
-
-def _plotted(traces: EyeTraces) -> Message:
-    kept = slice(None, None, -(-len(traces.times_s) // PLOTTED_SAMPLES))
-    columns = {"t": traces.times_s, **{EYES[eye]: xy[:, 0] for eye, xy in traces.eyes.items()}}
-    return {
-        name: [None if math.isnan(value) else value for value in column[kept].round(3).tolist()]
-        for name, column in columns.items()
-    }
+def _plotted(traces: Traces) -> Message:
+    """Each eye's times and horizontal positions."""
+    plotted = {}
+    for eye, trace in traces.eyes.items():
+        kept = slice(None, None, max(-(-len(trace.times_s) // PLOTTED_SAMPLES), 1))
+        x_deg = [None if math.isnan(x) else x for x in trace.degrees[kept, 0].round(3).tolist()]
+        plotted[str(eye)] = {"t": trace.times_s[kept].round(3).tolist(), "x": x_deg}
+    return plotted
 
 
 ACTIONS = (
     *("request", "record", "annotate", "recordings", "export", "cancel", "proceed"),
-    *("calibrate", "drift", "load_calibration", "examine", "open", "stretch"),
+    *("calibrate", "drift", "load_calibration", "examinations", "examine", "open", "stretch"),
 )

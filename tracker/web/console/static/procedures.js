@@ -28,11 +28,11 @@ function drawValidation({ eyes }) {
 }
 
 async function drawExamined({ traces, quality }) {
-  const series = [0, 1].filter((eye) => traces[SIDES[eye].toLowerCase()]).map((eye) => line(eye, traces.t, traces[SIDES[eye].toLowerCase()]));
+  const series = Object.entries(traces).map(([eye, { t, x }]) => line(Number(eye), t, x));
   const shade = { type: "rect", yref: "paper", x0: quality.from_s, x1: quality.to_s, y0: 0, y1: 1, fillcolor: "#63d2a012", line: { width: 0 } };
   const layout = { xaxis: axis("seconds"), yaxis: axis("right, °"), shapes: [shade], selections: [], dragmode: "select", selectdirection: "h" };
   // Plotly lets a range be dragged out only over a series that has markers.
-  series.push({ x: [traces.t[0]], y: [0], mode: "markers", opacity: 0, showlegend: false });
+  series.push({ x: [quality.from_s], y: [0], mode: "markers", opacity: 0, showlegend: false });
   const chart = await plot($("#examined"), series, layout);
   chart.removeAllListeners("plotly_selected");
   chart.on("plotly_selected", (event) => event?.range && act("stretch", { from: event.range.x[0], to: event.range.x[1] }));
@@ -86,6 +86,7 @@ async function upload(file) {
 
 const numbers = (fields) => Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, Number(value)]));
 
+act("examinations").then((all) => $("#examination").kind.replaceChildren(...all.map(({ name, title }) => element("option", { value: name }, title))));
 $("#open-targets").onclick = openTargets;
 onSubmit($("#screen"), async (fields) => {
   await request("screen.set", numbers(fields));

@@ -1,1 +1,0 @@
-"""From traces to events, findings and reports."""

@@ -1,0 +1,1 @@
+"""Examinations: a registry, a runner, and a folder for each."""

@@ -1,0 +1,39 @@
+"""Sixth nerve palsy: steps to each side, some up and down, and a slow sweep."""
+
+from tracker.core.targets import Target
+from tracker.exams.registry import Examination, later
+from tracker.procedures.layouts import GRID, STEP_S, Field, preamble
+
+STEP, SWEEP = "step", "sweep"
+SWEEP_S = 2.0
+
+
+def script(field: Field, repeats: int = 5) -> list[Target]:
+    across = ["centre", *["right", "centre", "left", "centre"] * repeats]
+    vertical = ["top", "bottom", "top", "bottom", "centre"]  # these time the two cameras
+    steps = [field.target(*GRID[name], STEP_S, STEP, name) for name in (*across, *vertical, "left")]
+    left, right = (field.target(*GRID[side], SWEEP_S, SWEEP, side) for side in ("left", "right"))
+    there = left._replace(to_x_deg=right.x_deg, name="slowly to the right")
+    back = right._replace(to_x_deg=left.x_deg, name="slowly to the left")
+    return [*preamble(field), *steps, *[there, back] * repeats]
+
+
+EXAMINATION = Examination(
+    name="palsy",
+    title="Sixth nerve examination",
+    summary="Look for a sixth nerve palsy: live, or in recordings, CSV traces and face videos.",
+    words={
+        "none": "No abduction deficit was found.",
+        "right": "The right eye shows an abduction deficit.",
+        "left": "The left eye shows an abduction deficit.",
+        "both": "Both eyes show an abduction deficit.",
+        "other": "There is an asymmetry, but not that of a sixth nerve palsy.",
+    },
+    purposes=(STEP, SWEEP),
+    script=script,
+    analyse=later("tracker.exams.palsy.analysis:analyse"),
+    page=later("tracker.exams.palsy.page:parts"),
+    demo="sim:palsy:left:0.4",
+    repeats=5,
+    combine=later("tracker.exams.palsy.analysis:combined"),
+)

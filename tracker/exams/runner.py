@@ -1,0 +1,114 @@
+"""From any input to its findings and their files.
+
+Each kind of input loads only its own libraries, so that a photo does not wait for Numba.
+"""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from tracker.core.errors import InputError
+from tracker.core.eyes import BOTH_EYES
+from tracker.core.outputs import atomic_write, file_stem, unused_name
+from tracker.core.targets import IDENTIFY, LOOK_AROUND, Presentation
+from tracker.exams import report
+from tracker.exams.registry import Examination, Stretch, examination
+from tracker.exams.results import INCONCLUSIVE, Result
+from tracker.stream.messages import Message, plain
+from tracker.traces.reading import Reading, is_footage, read_traces
+
+if TYPE_CHECKING:
+    from tracker.traces.traces import Traces
+
+WHOLE: Stretch = None, None
+CUT_SHORT_S = 0.2  # a last target that went this early was stopped
+
+
+@dataclass
+class Finding:
+    """One examination's result, with what its report is drawn from."""
+
+    exam: Examination
+    result: Result
+    traces: list["Traces"] = field(default_factory=list)
+    photo: bytes | None = None  # a JPEG with the measured points
+    stopped: bool = False  # before its end
+
+    @property
+    def words(self) -> str:
+        return report.words_for(self.exam, self.result)
+
+    def to_dict(self) -> Message:
+        return msgspec.to_builtins(self.result, enc_hook=plain)
+
+    def save(self, folder: Path, name: str) -> Path:
+        """As new HTML and JSON files. The result gains the page's path."""
+        stem = f"{self.exam.name}-{file_stem(name) or 'unnamed'}"
+        path = unused_name(folder, stem, ".html", ".json")
+        texts = {
+            path: report.page(self.exam, self.result, self.traces, self.photo),
+            path.with_suffix(".json"): json.dumps(self.to_dict() | {"report": str(path)}, indent=1),
+        }
+        for file, text in texts.items():
+            with atomic_write(file) as draft:
+                draft.write_text(text, encoding="utf-8", errors="replace")
+        self.result.report = str(path)
+        return path
+
+
+def _runs(presentations: list[Presentation], purposes: tuple[str, ...]) -> list[list[Presentation]]:
+    """The targets of each time that an examination was run. Each begins by identifying the eyes."""
+    runs: list[list[Presentation]] = [[]]
+    for shown in presentations:
+        if shown.target.purpose == IDENTIFY and any(p.target.purpose != IDENTIFY for p in runs[-1]):
+            runs.append([])
+        if shown.target.purpose in (IDENTIFY, LOOK_AROUND, *purposes):
+            runs[-1].append(shown)
+    return [run for run in runs if any(shown.target.purpose in purposes for shown in run)]
+
+
+def of_traces(exam: Examination, traces: "Traces", stretch: Stretch = WHOLE) -> list[Finding]:
+    """Each time that the examination was run within the stretch; if it never was, all of that."""
+    from tracker.traces.model_scale import in_model_scale
+
+    if BOTH_EYES in traces.eyes and len(traces.eyes) == 1:
+        raise InputError(
+            f"{traces.name} does not say which eye it is of; name its columns "
+            "t_s,right_x,right_y,left_x,left_y"
+        )
+    chosen = traces.between(*stretch)
+    runs = _runs(traces.presentations, exam.purposes)
+    findings = []
+    for run in [run for run in runs if set(run) & set(chosen.presentations)] or [[]]:
+        own = in_model_scale(traces if run else chosen, run).between(*stretch)
+        finding = Finding(exam, exam.analyse(own), [own])
+        if run and run[-1].end_s - run[-1].start_s < run[-1].target.seconds - CUT_SHORT_S:
+            finding.result.notes.append("This examination was stopped before its end.")
+            finding.stopped = True
+        findings.append(finding)
+    return findings
+
+
+def of_file(
+    exam: Examination, path: Path, how: Reading = Reading(), stretch: Stretch = WHOLE
+) -> list[Finding]:
+    if exam.from_picture and is_footage(path):
+        result, photo = exam.from_picture(path, how, stretch)
+        return [Finding(exam, result, photo=photo)]
+    return of_traces(exam, read_traces(path, **how._asdict()), stretch)
+
+
+def foremost(findings: list[Finding]) -> Finding:
+    """The one that stands for its input: the last that was whole and conclusive."""
+    return max(findings[::-1], key=lambda f: (not f.stopped, f.result.finding != INCONCLUSIVE))
+
+
+def examine(name: str, traces: "Traces") -> list[Result]:
+    """The result of each time that the named examination was run in `traces`, or of all of them.
+
+    A recording's degrees are worked out again in the eye model's own scale.
+    """
+    return [finding.result for finding in of_traces(examination(name), traces)]

@@ -1,0 +1,1 @@
+"""`Traces`, which every reader returns and every analyser takes; and those readers."""
