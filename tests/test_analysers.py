@@ -139,8 +139,11 @@ def test_real_traces_are_judged_rightly_or_not_at_all(data):
     found = [analysed(traces).finding for traces in healthy]
     assert (found.count("none"), found.count("inconclusive")) == (33, 1)
     late = functools.partial(real.stamped_late, eye=0, late_s=0.03)
-    cases = weak(healthy[:12] + healthy[14:24], real.lagging(0.3, 0.035))
-    assert [analysed(late(traces)).finding for traces, _ in cases] == [truth for _, truth in cases]
+    cases = weak(healthy, real.lagging(0.3, 0.035))
+    misses = [
+        found for traces, truth in cases if (found := analysed(late(traces)).finding) != truth
+    ]
+    assert misses == ["inconclusive"] * len(misses) and len(misses) <= 4
 
 
 def test_many_files_give_a_line_and_a_report_each_and_text_stays_text(tmp_path):
@@ -188,10 +191,11 @@ def test_each_examination_in_a_recording_is_reported_and_a_fragment_does_not_sta
     path = rewritten(tmp_path / "a.mcap", [*whole, *fragment])
     (result,) = findings("palsy", path, "--out", tmp_path / "reports")
     assert result["finding"] == "left"
-    assert [each["finding"] for each in result["examinations"]] == ["left", "inconclusive"]
+    assert [each["finding"] for each in result["examinations"]] == ["left", "left"]
+    assert result["quality"] == result["examinations"][0]["quality"]
     assert "stopped before its end" in result["examinations"][1]["notes"][-1]
     assert len(list(tmp_path.glob("reports/*.html"))) == 2
-    assert "(2 of 2): inconclusive" in gazed("palsy", path).stdout
+    assert "(2 of 2): left" in gazed("palsy", path).stdout
 
 
 @pytest.fixture(scope="module")

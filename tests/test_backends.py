@@ -1,3 +1,4 @@
+import importlib.util
 import itertools
 import subprocess
 import sys
@@ -63,8 +64,7 @@ def test_asking_for_a_gpu_that_is_not_there_stops_with_the_cause(
         "bench": ("latency", "--source", video),
     }
     result = gazed(command, *arguments[command], "--backend", "cuda")
-    assert_refused(result)
-    assert any(cause in result.stderr for cause in ("cuda extra", "NVIDIA driver"))
+    assert_refused(result, "NVIDIA driver" if importlib.util.find_spec("cupy") else "cuda extra")
 
 
 def test_stills_reach_the_back_end_in_batches(film):

@@ -1,4 +1,7 @@
 import json
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -43,12 +46,18 @@ def test_patterns_can_be_changed_saved_and_loaded_while_it_runs(start, film, tmp
     assert_refused(patterns("load", tmp_path / "gone.json"), "gone.json")
 
 
-def test_bench_measures_a_running_daemon_and_draws_it(daemon, video, tmp_path):
-    plot = tmp_path / "latency.png"
-    result = gazed("bench", "latency", "--port", daemon.port, "--seconds", 1, "--plot", plot)
-    for words in (str(video), "fell due", "Leaves out", "bare ZeroMQ hop", "p99"):
-        assert words in result.stdout
-    assert result.returncode == ("FAIL" in result.stdout)
+def test_bench_fails_a_daemon_that_stalls_and_draws_it(start, video, tmp_path):
+    daemon, plot = start("--source", video, "--loop"), tmp_path / "latency.png"
+    with ThreadPoolExecutor(1) as threads:
+        options = "--port", daemon.port, "--seconds", 2, "--plot", plot
+        running = threads.submit(gazed, "bench", "latency", *options)
+        while not running.done():
+            for number in (signal.SIGSTOP, signal.SIGCONT):
+                daemon.process.send_signal(number)
+                time.sleep(0.2)
+    for words in (str(video), "fell due", "Leaves out", "bare ZeroMQ hop", "FAIL", "dropped"):
+        assert words in running.result().stdout
+    assert running.result().returncode == 1
     assert cv2.imread(str(plot)).std() > 10
 
 

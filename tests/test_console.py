@@ -1,5 +1,6 @@
 """The console in a real browser, against a real daemon."""
 
+import contextlib
 import http.client
 import json
 import re
@@ -169,8 +170,9 @@ def test_the_page_recovers_from_a_lost_daemon_and_a_lost_console(page, start, vi
 
 def status_of(address, path, headers):
     connection = http.client.HTTPConnection(urlsplit(address).netloc, timeout=10)
-    connection.request("POST", path, b"{}", headers)
-    return connection.getresponse().status
+    with contextlib.closing(connection):
+        connection.request("POST", path, b"{}", headers)
+        return connection.getresponse().status
 
 
 def test_a_foreign_host_or_origin_is_refused(address):
@@ -192,8 +194,12 @@ def test_an_oversized_upload_is_refused_before_it_is_sent(address):
 
 def test_a_slow_tab_gets_the_newest_frame_and_no_backlog(address):
     with connect(address.replace("http", "ws") + "/live", max_size=None, proxy=None) as socket:
-        socket.send(json.dumps({"pictures": True}))
-        assert len(json.loads(socket.recv())["pictures"]) == 2
+
+        def pictures():
+            socket.send(json.dumps({"pictures": True}))
+            return json.loads(socket.recv())["pictures"]
+
+        eventually(lambda: len(pictures()) == 2, 30)  # once the console has heard a status
         time.sleep(1)
         with pytest.raises(TimeoutError):
             socket.recv(0.2)

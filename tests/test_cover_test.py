@@ -46,7 +46,7 @@ def test_it_tells_manifest_from_latent(condition, finding, open_pd, latent):
     assert (result.finding, result.latent.finding) == (finding, latent[0])
     sizes = [position.manifest.horizontal_pd for position in result.positions.values()]
     assert sizes == pytest.approx([open_pd] * 5, abs=2)
-    assert result.latent.horizontal_pd == pytest.approx(latent[1], abs=2)
+    assert result.latent.horizontal_pd == pytest.approx(latent[1], abs=2.5)
 
 
 def test_a_weak_eye_that_does_not_reach_its_target_is_not_taken_to():

@@ -185,7 +185,7 @@ def test_rotation_tags_and_variable_frame_rates(patient, tmp_path):
 def test_shut_and_covered_eyes_are_gaps(data, face_models, tmp_path):
     table = table_of(data / "faces" / "videos" / "expressions.mp4", tmp_path)
     assert table[COLUMNS][30:130].isna().mean().min() > 0.9
-    assert table[COLUMNS][150:220].notna().all().all()
+    assert table[COLUMNS][150:220].drop([153, 154]).notna().all().all()  # those two are a blink
 
 
 def test_a_camera_that_faces_the_subject_streams_gaze(start, patient):

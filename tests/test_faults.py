@@ -265,7 +265,7 @@ def test_gaze_comes_though_other_programs_take_every_core(start):
         for process in psutil.Process(daemon.process.pid).children():
             if os.sched_getscheduler(process.pid) == os.SCHED_IDLE:
                 process.cpu_affinity(cores)
-        hog = psutil.Popen([sys.executable, "-c", "while True: pass"])
+        hog = stack.enter_context(psutil.Popen([sys.executable, "-c", "while True: pass"]))
         stack.callback(hog.kill)
         hog.cpu_affinity(cores)
         client.request("subject.set", id="next")

@@ -51,6 +51,7 @@ def test_an_experiment_calibrates_each_eye_on_its_own_targets(squinter):
     assert squinter.drawn[0] == (None, "Cover the LEFT eye, without touching the headset.")
     assert ((0.5, 0.5), "") in squinter.drawn
     assert json.loads(squinter.result.path.read_text())["subject"] == "P 1"
+    assert squinter.result.path.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_misalignment_survives_and_a_wink_moves_nothing_else(squinter):
@@ -102,19 +103,22 @@ def test_a_recording_keeps_gaze_and_can_be_calibrated_afterwards(squinter, tmp_p
     for name, more in (("live", ()), ("later", ("--calibration", squinter.result.path))):
         assert not gazed("export", path, "--format=csv", "--out", tmp_path / name, *more).returncode
     live, later = (pandas.read_csv(tmp_path / n / "gaze_positions.csv") for n in ("live", "later"))
-    assert live.right_x_deg.median() == pytest.approx(later.right_x_deg.median(), abs=1)
+    assert live.right_x_deg.median() == pytest.approx(later.right_x_deg.median(), abs=0.05)
     summary = json.loads(gazed("report", path, "--json").stdout)
     assert (summary["subject"], summary["eyes"][0]["calibrated"]) == ("P 1", True)
     assert summary["eyes"][0]["rate_hz"] == pytest.approx(60, rel=0.2)
     assert "Precision" in path.with_suffix(".html").read_text()
 
 
-def test_drift_is_corrected_on_one_target(squinter):
+def test_drift_is_corrected_on_one_target_and_a_squint_is_left_as_it_is(squinter):
     stored = squinter.request("calibration.get")
     stored["eyes"][0]["correction"][0][0] += 3
     squinter.request("calibration.set", calibration=stored)
     result = gazed("calibrate", "--drift", "--display=terminal", "--json", "--port", squinter.port)
-    assert json.loads(result.stdout)["drift_deg"]["right"] == pytest.approx([3, 0], abs=0.5)
+    drifts = json.loads(result.stdout)["drift_deg"]
+    assert [*drifts["right"], *drifts["left"]] == pytest.approx([3, 0, 0, 0], abs=0.5)
+    right, left, _ = looking(squinter, 0, 0)
+    assert left[0] - right[0] == pytest.approx(5, abs=0.6)
 
 
 def test_c_with_no_display_fails_soon_and_keeps_the_last_calibration(squinter):

@@ -29,8 +29,15 @@ class Board:
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
         self.port = next(line for line in self.process.stdout if line.startswith("pty ")).split()[1]
         self.history = []
-        threading.Thread(target=self._follow, daemon=True).start()
+        self._follower = threading.Thread(target=self._follow, daemon=True)
+        self._follower.start()
         eventually(lambda: self.history)
+
+    def unplug(self):
+        self.process.kill()
+        self._follower.join()
+        self.process.stdout.close()
+        self.process.wait()
 
     def _follow(self):
         for line in self.process.stdout:
@@ -60,7 +67,7 @@ def command(tmp_path_factory):
 def board(command):
     running = Board(command)
     yield running
-    running.process.kill()
+    running.unplug()
 
 
 def rig_file(folder, board, source):
@@ -131,13 +138,13 @@ def test_a_board_that_comes_back_is_lit_again(command, board, tmp_path):
     link.symlink_to(board.port)
     light = Illuminator(Lighting(str(link), dark=60))
     link.unlink()
-    board.process.kill()
+    board.unplug()
     eventually(lambda: light.problem)
     again = Board(command)
     link.symlink_to(again.port)
     again.reaches(30, 0)
     light.close()
-    again.process.kill()
+    again.unplug()
 
 
 def test_a_missing_board_or_compiler_is_named(tmp_path):

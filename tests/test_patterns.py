@@ -99,7 +99,7 @@ def test_any_history_keeps_the_rules_and_saves_whole(history):
         (lambda stored: stored.pop("format"), "not a pattern set"),
         (lambda stored: stored.update(patterns=[]), "1 to 16"),
         (lambda stored: stored.update(next_id=0), "next_id"),
-        (lambda stored: stored["patterns"][0].pop("uses"), "'uses' is missing"),
+        (lambda stored: stored["patterns"][0].pop("uses"), "missing required field `uses`"),
         (lambda stored: stored["patterns"][0].update(bright="no"), "bright"),
         (lambda stored: stored["patterns"][0].update(pixels=[[1, 2]]), "16 rows"),
         (lambda stored: stored["patterns"][0]["pixels"][0].__setitem__(0, np.nan), "0 to 255"),

@@ -14,9 +14,19 @@ from tracker import Client, __version__
 from tracker.stream.budget import QUEUED_BYTES
 
 
+class KeepingContext(zmq.Context):
+    """Holds on to its sockets, so that all are closed with it."""
+
+    kept = ()
+
+    def socket(self, kind):
+        self.kept = (*self.kept, super().socket(kind))
+        return self.kept[-1]
+
+
 @pytest.fixture
 def context():
-    context = zmq.Context()
+    context = KeepingContext()
     context.linger, context.rcvtimeo = 0, 10_000
     yield context
     context.destroy()

@@ -19,6 +19,15 @@ from tracker import Client, InputError, read_recording
 from tracker.core.clock import SECOND, now_ns
 from tracker.recording import recorder
 from tracker.recording.reader import RecordingFile
+from tracker.stream.topics import EVENT_TOPICS, GAZE_EYES
+
+OF_THE_EYES = {
+    *EVENT_TOPICS.values(),
+    *GAZE_EYES,
+    "pupil.0.3d",
+    "pupil.1.3d",
+    "notify.model.changed",
+}
 
 
 def finished(path):
@@ -27,7 +36,7 @@ def finished(path):
 
 def assert_unbroken(pupils):
     for eye in set(pupils["eye"]):
-        assert set(np.diff(pupils[pupils["eye"] == eye]["seq"])) <= {1}
+        assert set(np.diff(pupils[pupils["eye"] == eye]["seq"])) == {1}
 
 
 def test_a_recording_holds_the_stream_and_what_it_was_made_with(daemon, video, tmp_path):
@@ -42,12 +51,17 @@ def test_a_recording_holds_the_stream_and_what_it_was_made_with(daemon, video, t
     assert abs(int(recording.about["wall_offset_ns"]) - time.time_ns() + now_ns()) < SECOND
     assert str(video) in recording.status["rig"]
     assert [entry.message["trial"] for entry in recording.annotations] == [3]
-    assert [entry.topic for entry in recording.events].count("target") == 1
+    # Eye movements and their models come whenever the looping video has them.
+    others = [entry.topic for entry in recording.events if entry.topic not in OF_THE_EYES]
+    assert others == ["notify.subject.calibration", "target"]
     table = recording.data_frame().query("eye == 1").set_index("seq")
     np.testing.assert_array_equal(table.x[[s.seq for s in live]], [s.x for s in live])
     with (tmp_path / "a.mcap").open("rb") as file:
         topics = {channel.topic for _, channel, _ in make_reader(file).iter_messages()}
-    assert topics >= {"pupil.0.2d", "pupil.1.2d", "status", "target", "annotation"}
+    assert topics - OF_THE_EYES == {
+        *("pupil.0.2d", "pupil.1.2d", "status", "target", "annotation"),
+        "notify.subject.calibration",
+    }
     before = (tmp_path / "a.mcap").read_bytes()
     assert_refused(gazed("record", "--port", daemon.port, "--out", tmp_path / "a.mcap"), "a.mcap")
     assert (tmp_path / "a.mcap").read_bytes() == before
@@ -96,17 +110,17 @@ def test_a_killed_recorder_loses_under_a_second(daemon, tmp_path, kills):
 
 
 def test_a_full_disk_is_reported_and_the_rest_is_readable(daemon, tmp_path):
-    running = Recorder(daemon.port, tmp_path / "a.mcap")
-    resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (30_000, 30_000))
-    _, errors = running.process.communicate(timeout=20)
-    failed_ns, recording = now_ns(), read_recording(tmp_path / "a.mcap")
-    assert (running.process.returncode, "Traceback" in errors, "a.mcap" in errors) == (
-        1,
-        False,
-        True,
-    )
-    assert not recording.finished
-    assert failed_ns - recording.pupils["capture_ns"].max() < 1.5 * SECOND
+    running = Recorder(daemon.port, path := tmp_path / "a.mcap")
+    safe = len(eventually(lambda: (read := read_recording(path)).eyes == [0, 1] and read).pupils)
+    full = path.stat().st_size + 100_000
+    resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (full, full))
+    _, errors = running.process.communicate(timeout=60)
+    assert running.process.returncode == 1
+    assert ("Traceback" in errors, "a.mcap" in errors) == (False, True)
+    recording = read_recording(path)
+    assert (recording.finished, recording.damaged_chunks, path.stat().st_size) == (False, 0, full)
+    assert len(recording.pupils) > safe
+    assert_unbroken(recording.pupils)
 
 
 @pytest.mark.parametrize("video", [False, True], ids=["samples", "with video"])
@@ -220,7 +234,7 @@ def test_tracking_the_video_again_gives_the_live_samples(start, film, video, tmp
         running = Recorder(daemon.port, tmp_path / "a.mcap", "--video")
         with Client(daemon.port) as client:
             list(itertools.islice(client.pupils(), 40))
-            client.request("patterns.remove", id=8)
+            client.request("patterns.add", x=320, y=240, diameter=95)
             list(itertools.islice(client.pupils(), 60))
         daemon.process.send_signal(signal.SIGTERM)
         daemon.process.wait()

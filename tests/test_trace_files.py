@@ -89,11 +89,11 @@ def test_no_event_runs_across_a_pause_and_each_row_keeps_its_place(tmp_path):
 )
 def test_other_units_are_refused_by_name(tmp_path, scale, cause):
     with pytest.raises(InputError, match=cause):
-        counted(looking(250) * (1, scale, scale), tmp_path)
+        counted(looking(250) * np.array([1, scale, scale]), tmp_path)
 
 
 def test_radians_are_read_when_they_are_stated(tmp_path):
-    radians = looking(250) * (1, np.pi / 180, np.pi / 180)
+    radians = looking(250) * np.array([1, np.pi / 180, np.pi / 180])
     assert counted(radians, tmp_path, units="rad") == pytest.approx(counted(looking(250), tmp_path))
 
 

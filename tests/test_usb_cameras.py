@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from firmware_config.rig import Camera, Rig, Settings
+from firmware_config.rig import Camera, Rig, Role, Settings
 from tests.fake_v4l2 import PICTURE, FakeCamera, FakeKernel, fail
 from tests.running import eventually
 from tracker import InputError
@@ -99,7 +99,7 @@ def test_the_best_mode_is_fast_enough_then_near_640x480_then_raw():
 
 def test_a_webcam_is_asked_for_a_large_picture_and_not_a_fast_one():
     modes = Mode("MJPG", 640, 480, 120), Mode("YUYV", 1280, 720, 10), Mode("MJPG", 1280, 720, 30)
-    assert ranked_modes(UsbCamera("", "", "", None, modes), Settings(face=True))[0] == modes[2]
+    assert ranked_modes(UsbCamera("", "", "", None, modes), Settings(role=Role.FACE))[0] == modes[2]
 
 
 def test_a_full_bus_falls_back_on_jpeg(kernel):
@@ -196,4 +196,4 @@ def test_opencv_sets_the_format_last_and_reads_everything_back(monkeypatch):
     assert list(capture)[-1] == cv2.CAP_PROP_FOURCC
     assert device.mode == Mode("MJPG", 640, 480, 100)
     assert device.adjust(Settings(exposure_ms=8, gain=4)) == {"exposure_ms": 1000 / 128, "gain": 4}
-    assert (device.grab().picture == PICTURE).all()
+    assert (device.grab().picture[..., 1] == PICTURE).all()

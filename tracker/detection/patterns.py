@@ -146,7 +146,10 @@ class PatternSet:
         try:
             file = msgspec.convert(stored, _StoredSet)
         except msgspec.ValidationError as error:
-            raise InputError(f"a damaged pattern set: {error}") from None
+            raise InputError(
+                f"a damaged pattern set: {error}; it must hold 1 to {CAPACITY} patterns, "
+                f"of {TILE} rows of {TILE} numbers from 0 to 255"
+            ) from None
         ids = [pattern.id for pattern in file.patterns]
         if len(set(ids)) < len(ids) or max(ids) >= file.next_id:
             raise InputError("a damaged pattern set: ids must differ, and be below next_id")
