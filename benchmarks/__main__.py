@@ -15,12 +15,13 @@ from benchmarks import (
     geometry,
     palsy,
     rate,
+    real_gaze,
     recording,
     soak,
     speed,
     stream,
 )
-from benchmarks.peers import Setup, peer_python
+from benchmarks.peers import Setup
 
 SECTIONS = {
     "accuracy": accuracy.accuracy,
@@ -32,7 +33,7 @@ SECTIONS = {
     "ablation": ablation.ablation,
     "endurance": ablation.endurance,
     "gaze": gaze.gaze,
-    "real-models": gaze.real_models,
+    "real-gaze": real_gaze.real_gaze,
     "events": events.events,
     "palsy": palsy.palsy,
     "palsy-faults": palsy.palsy_faults,
@@ -57,11 +58,11 @@ SECTIONS = {
     "--data", required=True, type=click.Path(exists=True, path_type=Path), help="Holds eyes/."
 )
 @click.option("--out", type=Path, default="benchmarks/results", help="For the contact sheets.")
-@click.option("--peers", type=Path, default=".venv-peers", help="The peers' environment.")
+@click.option("--peers", type=Path, default=".venv-peers", help="For the peers' environments.")
 @click.option("--alone", is_flag=True, help="Leave the peers out.")
 def main(sections: tuple[str, ...], data: Path, out: Path, peers: Path, alone: bool) -> None:
     """Print the tables of docs/benchmarks.md: the SECTIONS named, or all but the soak."""
-    setup = Setup(data, out, None if alone else peer_python(peers))
+    setup = Setup(data, out, None if alone else peers)
     for name in sections or [name for name in SECTIONS if name != "soak"]:
         SECTIONS[name](setup)
 
