@@ -1,108 +1,105 @@
-"""Gaze on rendered eyes, from pixels to degrees; and the eye model on real clips."""
+"""Gaze on rendered eyes, from pixels to degrees, by the daemon's own path."""
 
-import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
-from benchmarks import clips, subjects
+from benchmarks import subjects
 from benchmarks.peers import Setup
 from benchmarks.scoring import print_table
+from benchmarks.subjects import FPS, Tracked
 from calibration import targets
-from calibration.eyeball import DIAMETER, poses
-from calibration.fitting import fit_eyeball
-from calibration.mapping import separation_deg
-from calibration.model import typical_axis, uncalibrated
-from calibration.modeller import Modeller
-from calibration.observations import Intrinsics, Observations
-from calibration.targets import Reference
+from calibration.mapping import degrees_of, directions, frame_from_targets, separation_deg
 from tracker.core.arrays import Floats
 from tracker.core.targets import Target
-from tracker.gaze.stored_pupils import gaze_of
 from tracker.procedures import layouts
+from tracker.simulation.anatomy import Pose
 from tracker.simulation.conditions import Condition
+from tracker.simulation.faults import Faults
+from tracker.simulation.headset import WornCamera
 from tracker.simulation.render import EyeRenderer
 
 EYES = 20
 FIELD = layouts.Field(-20, 20, 20, 570)
-LOOK_AROUND_S, SLIP_MM = 8.0, 2.0
-REAL_CLIPS = (
-    "teyed",
-    "vedb-eye0",
-    "vedb-eye1",
-    "pupilcore-take2",
-    "deepvog-demo",
-    "meyedemo-human",
-    "dieofao-test1",
-    "mcmurrough-test",
-)
+LOOK_AROUND_S, SLIP_MM, CREEP_S = 8.0, 1.4, 10.0
+DECENTRING = 0.06  # mm for each mm of dilation; a large one
 
 
-class Session(NamedTuple):
-    """Looking around, nine targets, the checks, and the checks again after the camera has moved."""
-
-    renderer: EyeRenderer
-    seen: Observations
-    truth: Floats  # x_deg, y_deg and pupil_mm
-    references: list[Reference]
+def _median_error(degrees: Floats, poses: list[Pose]) -> float:
+    return float(np.nanmedian(separation_deg(degrees, np.array(poses)[:, :2])))
 
 
-def session(seed: int) -> Session:
-    eye, checks = seed % 2, layouts.validation_targets(FIELD)
+def _dilation_shift(tracked: Tracked, renderer: EyeRenderer, decentring: float) -> float:
+    """From 3 to 7 mm; the last of three times."""
+    anatomy, sizes = (
+        renderer.anatomy,
+        5 - 2 * np.sin(np.arange(1000) * np.pi / 200).clip(-0.9, 0.9) / 0.9,
+    )
+    for size in sizes.tolist():
+        offset_mm = anatomy.pupil_offset_x_mm + decentring * (size - 4)
+        renderer.anatomy = anatomy._replace(pupil_offset_x_mm=offset_mm)
+        tracked.film(renderer, [Pose(pupil_mm=size, upper_lid_mm=5.5, lower_lid_mm=-5.5)])
+    renderer.anatomy, degrees = anatomy, tracked.degrees[-400:]
+    small, large = (np.nanmedian(degrees[abs(sizes[-400:] - mm) < 0.01], axis=0) for mm in (3, 7))
+    return float(np.hypot(*(large - small)))
+
+
+def figures(seed: int) -> dict[str, float]:
+    eye, checks, found = seed % 2, layouts.validation_targets(FIELD), {}
     wide = [Target(x, 0, 570, 0.8, "", "wide") for x in (-25, 25)]
-    before: list[Target | float] = [LOOK_AROUND_S, *layouts.calibration_targets(FIELD, 9), *checks]
-    acted = subjects.act(seed, [*before, *wide, *checks[::-1]], Condition())
-    own, references = (
-        [pair[eye] for pair in acted.poses],
-        acted.references,
+    script: list[Target | float] = [LOOK_AROUND_S, *layouts.calibration_targets(FIELD, 9), *checks]
+    acted = subjects.act(seed, [*script, *wide, 2 * CREEP_S], Condition())
+    poses, shown = [pair[eye] for pair in acted.poses], acted.references(eye)
+    calibrated, checked = (round(shown[at].end_s * FPS) for at in (8, -1))
+    renderer = subjects.mounted(eye, seed)
+    tracked = Tracked().film(renderer, poses[:calibrated])
+
+    first = round(LOOK_AROUND_S * FPS)
+    valid = np.isfinite(tracked.degrees[first:, 0])
+    axes, truth = (
+        directions(tracked.degrees[first:][valid]),
+        np.array(poses[first:calibrated])[valid],
     )
-    cut = round(references[-len(checks)].start_s * subjects.FPS)
-    renderer, way = subjects.mounted(eye, seed), np.random.default_rng(seed).normal(size=3)
-    moved = renderer.slipped(SLIP_MM * way / np.linalg.norm(way))
-    seen = subjects.film(renderer, own[:cut]).joined(subjects.film(moved, own[cut:], cut))
-    return Session(renderer, seen, np.array(own)[:, :3], references)
-
-
-def _model_alone(run: Session, told: float | None) -> tuple[float, float]:
-    """The mean error at the targets, and how much the pupil's size seems to change with gaze."""
-    times_s, intrinsics = run.seen.times_s, subjects.intrinsics_of(run.renderer, told)
-    fitted = run.seen.take(times_s < LOOK_AROUND_S).clear().spread_out()
-    if not (fit := fit_eyeball(fitted, intrinsics)) or fit.problem:
-        return math.nan, math.nan
-    stays = [targets.settled(times_s, reference) for reference in run.references[:17]]
-    forward = typical_axis(fit.eyeball, run.seen.ellipses[stays[0]])
-    degrees = uncalibrated(fit, fitted, forward, 0.0).degrees(run.seen.ellipses)
-    true = run.truth[:, :2] - np.median(run.truth[stays[0], :2], axis=0)
-    errors = separation_deg(degrees, true)
-    sizes = poses(fit.eyeball, run.seen.ellipses)[:, DIAMETER] / run.truth[:, 2]
-    sizes = np.array([np.nanmedian(sizes[rows]) for rows in stays])
-    error = np.nanmean([np.nanmedian(errors[rows]) for rows in stays[1:15]])
-    return float(error), float(100 * (np.nanmax(sizes) - np.nanmin(sizes)) / np.nanmean(sizes))
-
-
-def figures(run: Session, seed: int) -> dict[str, float]:
-    told, times_s = (0.9, 1.1)[seed // 2 % 2], run.seen.times_s
-    found = {}
-    found["model alone, field of view 10% out, °"], size_change = _model_alone(run, told)
-    found["model alone, no field of view, °"], _ = _model_alone(run, None)
-    found["range of the pupil's size over ±25°, %"] = size_change
-    intrinsics, shown = subjects.intrinsics_of(run.renderer, None), run.references
-    during = (times_s >= shown[0].start_s) & (times_s < shown[8].end_s)
-    model = targets.calibrate(run.seen.take(during), shown[:9], intrinsics).model
-    after = run.seen.take(times_s >= shown[8].end_s)
-    degrees = (
-        gaze_of(after, intrinsics, model).degrees
-        if model
-        else np.full((len(after.times_s), 2), np.nan)
+    turned = degrees_of(axes, frame_from_targets(axes, truth[:, :2]))
+    found["model alone, after one best turn, °"] = float(
+        np.median(separation_deg(turned, truth[:, :2]))
     )
-    steady, slipped = (
-        targets.quality([targets.check(after.times_s, degrees, each) for each in checks])
-        for checks in (shown[9:15], shown[18:])
+
+    seen, intrinsics, _, scale = tracked.filmed
+    model = targets.calibrate(seen.take(slice(first, None)), shown[:9], intrinsics, scale).model
+    assert model
+    tracked.estimator.adopt(replace(model, vergent=True), placed=True)
+    tracked.film(renderer, poses[calibrated:checked])
+    times_s = np.arange(checked) / FPS
+    quality = targets.quality(
+        [targets.check(times_s, tracked.degrees, each) for each in shown[9:15]]
     )
-    found["calibrated: accuracy, °"] = steady["accuracy_deg"] or math.nan
-    found["calibrated: RMS precision, °"] = steady["precision_deg"] or math.nan
-    found["accuracy after a 2 mm slip, °"] = slipped["accuracy_deg"] or math.nan
+    found["calibrated: accuracy, °"] = quality["accuracy_deg"] or np.nan
+    found["calibrated: RMS precision, °"] = quality["precision_deg"] or np.nan
+    ratios = np.array([gaze.diameter_mm for gaze in tracked.gazes]) / np.array(poses)[:checked, 2]
+    sizes = np.array([np.nanmedian(ratios[targets.settled(times_s, each)]) for each in shown[9:]])
+    found["error of the pupil's size, %"] = 100 * abs(np.nanmean(sizes) - 1)
+    found["its range over ±25°, %"] = 100 * (np.nanmax(sizes) - np.nanmin(sizes))
+
+    way = np.random.default_rng(seed).normal(size=3)
+    way *= SLIP_MM / np.linalg.norm(way)
+    start = checked
+    for name, slip_mm, slip_s in (("nudge", way, 0.1), ("creep", -way, CREEP_S)):
+        camera = WornCamera(renderer, eye, FPS, Faults(tuple(slip_mm), at_s=0, slip_s=slip_s))
+        part = poses[start : start + round((slip_s + 3) * FPS)]
+        for index, pose in enumerate(part):
+            if (image := camera.frame(pose, index / FPS)) is not None:
+                tracked.add(image, (start + index) / FPS)
+        found[f"after a {name} of {SLIP_MM} mm, °"] = _median_error(
+            tracked.degrees[-200:], part[-200:]
+        )
+        renderer, start = camera.renderer, start + len(part)
+    found["shift from 3 to 7 mm, °"] = _dilation_shift(tracked, renderer, 0.0)
+    decentred = Tracked().film(renderer := subjects.mounted(eye, seed), poses[:first])
+    found["with a pupil that decentres by 1.4°, °"] = _dilation_shift(
+        decentred, renderer, DECENTRING
+    )
     return found
 
 
@@ -115,42 +112,5 @@ def summary(results: list[dict[str, float]]) -> Iterator[list[str]]:
 
 def gaze(setup: Setup) -> None:
     seeds = range(subjects.FIRST_SEED, subjects.FIRST_SEED + EYES)
-    rows = summary([figures(session(seed), seed) for seed in seeds])
+    rows = summary(list(map(figures, seeds)))
     print_table("Gaze on rendered eyes", ["", "mean", "median", "worst", "eyes"], rows)
-
-
-def settling(seen: Observations, intrinsics: Intrinsics) -> list[str]:
-    modeller, places, first_s = Modeller(intrinsics), [], None
-    for rows in np.array_split(np.arange(len(seen.times_s)), int(seen.times_s[-1] * 4) + 1):
-        modeller.add(seen.take(rows))
-        if modeller.model and not modeller.problem:
-            first_s, eye = first_s or seen.times_s[rows[-1]], modeller.model.eyeball
-            places.append([*(eye.centre[:2] * eye.focal_px / eye.z), eye.focal_px / eye.z])
-    if not (modeller.model and first_s):
-        return [f"never: {modeller.problem}", "-", "-", "-"]
-    x, y, scale = np.array(places).T
-    wander = np.hypot(x - np.median(x), y - np.median(y)) / np.median(scale)
-    diameter = np.nanmedian(poses(modeller.model.eyeball, seen.ellipses)[:, DIAMETER])
-    scale_change = 100 * np.percentile(abs(scale / np.median(scale) - 1), 90)
-    return [
-        f"{first_s:.1f}",
-        f"{np.percentile(wander, 90):.2f}",
-        f"{scale_change:.1f}",
-        f"{diameter:.1f}",
-    ]
-
-
-def real_models(setup: Setup) -> None:
-    def rows() -> Iterator[list[str]]:
-        for name in REAL_CLIPS:
-            footage = clips.open_footage(clips.footage_path(setup.data / "eyes" / name))
-            frames = clips.load(setup.data, name).frames
-            seen = subjects.tracked(frames, footage.fps or subjects.FPS)
-            yield [
-                name,
-                f"{seen.times_s[-1]:.0f}",
-                *settling(seen, Intrinsics(*frames[0].shape[::-1])),
-            ]
-
-    header = ["", "length, s", "trusted after, s", "wander, mm", "scale, %", "pupil, mm"]
-    print_table("The eye model on real clips", header, rows())

@@ -15,6 +15,7 @@ from benchmarks.clips import footage_path
 from benchmarks.peers import Setup
 from benchmarks.scoring import print_table
 from calibration import mapping
+from calibration.observations import MAGNIFICATION
 from tracker import GazeTracker
 from tracker.core.arrays import Bytes, Floats
 from tracker.sources.files import open_footage
@@ -29,7 +30,6 @@ NUDGE_MM, CREEP_S = 1.4, 10.0
 SLIPS = ((0.35, 20), (0.45, 110), (0.55, 200), (0.65, 290))  # how far through the clip; bearing
 JUDGED_S = (1.0, 3.0)  # after the slip has ended
 STILL_MM = 0.05  # from one pupil to the next: a third of a degree
-MAGNIFICATION = 1.12  # of the pupil by the cornea
 LENS_TO_PUPIL_MM = 38.0  # no clip says; pye3d needs a focal length
 
 

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibration.observations import Intrinsics, Observations, observations_of
+from calibration.observations import Intrinsics, Scale, observations_of
+from calibration.slippage import steadied
 from calibration.targets import Reference
 from tracker import PupilTracker
-from tracker.core.arrays import Bytes
+from tracker.core.arrays import Bytes, Floats
+from tracker.core.gaze import Gaze
 from tracker.core.targets import Presentation, Target
+from tracker.gaze.estimator import GazeEstimator
 from tracker.procedures.layouts import Step
 from tracker.simulation.anatomy import Camera, Pose
 from tracker.simulation.conditions import Condition
@@ -29,10 +32,9 @@ class Acted(NamedTuple):
     poses: list[tuple[Pose, Pose]]
     shown: list[Presentation]
 
-    @property
-    def references(self) -> list[Reference]:
+    def references(self, eye: int) -> list[Reference]:
         return [
-            Reference(t.name, t.x_deg, t.y_deg, start_s, end_s) for t, start_s, end_s in self.shown
+            Reference(t.name, *t.seen_by(eye), start_s, end_s) for t, start_s, end_s in self.shown
         ]
 
 
@@ -72,20 +74,40 @@ def mounted(eye: int, seed: int, width: int = 640) -> EyeRenderer:
     return eye_renderer(eye, seed, camera)
 
 
-def intrinsics_of(renderer: EyeRenderer, told: float | None) -> Intrinsics:
-    """With the field of view given as `told` times the truth, or not at all."""
-    camera = renderer.camera
-    return Intrinsics(camera.width, camera.height, told and told * camera.field_deg)
+class Tracked:
+    """One eye's frames through the daemon's path, with what a recording would keep of them."""
 
+    def __init__(self, field_of_view_deg: float | None = None) -> None:
+        self.estimator = GazeEstimator(Intrinsics(0, 0, field_of_view_deg))
+        self.gazes, self._pupils = list[Gaze](), PupilTracker()
+        self._times_s, self._slips = list[float](), list[tuple[float, ...]]()
 
-def film(renderer: EyeRenderer, poses: Iterable[Pose], first_frame: int = 0) -> Observations:
-    return tracked(map(renderer.render, poses), FPS, first_frame)
+    def add(self, image: Bytes, time_s: float) -> None:
+        self.gazes.append(self.estimator.update(image, self._pupils.detect(image), time_s))
+        self._times_s.append(time_s)
+        self._slips.append(self.estimator.slip.numbers())
+        self.estimator.improve()
 
+    def film(self, renderer: EyeRenderer, poses: Iterable[Pose]) -> "Tracked":
+        for pose in poses:
+            self.add(renderer.render(pose), len(self.gazes) / FPS)
+        return self
 
-def tracked(frames: Iterable[Bytes], fps: float, first_frame: int = 0) -> Observations:
-    pupils = list(map(PupilTracker().detect, frames))
-    times_s = (first_frame + np.arange(len(pupils))) / fps
-    return observations_of(times_s, [p[1:7] for p in pupils], [p.glints for p in pupils])
+    @property
+    def degrees(self) -> Floats:
+        return np.array([(gaze.x_deg, gaze.y_deg) for gaze in self.gazes])
+
+    @property
+    def filmed(self) -> Filmed:
+        pupils, model = [gaze.pupil for gaze in self.gazes], self.estimator.model
+        rows = [(*pupil.ellipse, pupil.confidence) for pupil in pupils]
+        seen = observations_of(np.array(self._times_s), rows, [pupil.glints for pupil in pupils])
+        scale = (
+            Scale(model.eyeball.px_per_mm / model.eyeball.size, model.scale_error)
+            if model
+            else None
+        )
+        return Filmed(steadied(seen, np.array(self._slips)), self.estimator.intrinsics, None, scale)
 
 
 def examined(
@@ -94,14 +116,13 @@ def examined(
     """As a recording would give it. Each camera has its own distance, angle and lights."""
     acted, eyes = act(seed, script, condition, faults), {}
     for eye in (0, 1):
-        camera, tracker = WornCamera(mounted(eye, seed, width), eye, FPS, faults), PupilTracker()
-        frames = ((i / FPS, camera.frame(pair[eye], i / FPS)) for i, pair in enumerate(acted.poses))
-        found = {time_s: tracker.detect(image) for time_s, image in frames if image is not None}
-        pupils = found.values()
-        seen = observations_of(
-            np.array(list(found)), [p[1:7] for p in pupils], [p.glints for p in pupils]
+        camera, tracked = WornCamera(mounted(eye, seed, width), eye, FPS, faults), Tracked()
+        for index, pair in enumerate(acted.poses):
+            if (image := camera.frame(pair[eye], index / FPS)) is not None:
+                tracked.add(image, index / FPS)
+        seen, sizes = (
+            (filmed := tracked.filmed).seen,
+            np.array([g.diameter_mm for g in tracked.gazes]),
         )
-        unknown = np.full((len(found), 2), np.nan)
-        filmed = Filmed(seen, intrinsics_of(camera.renderer, None))
-        eyes[eye] = EyeTrace(seen.times_s, unknown, unknown[:, 0], seen.occluded(), filmed)
+        eyes[eye] = EyeTrace(seen.times_s, tracked.degrees, sizes, seen.occluded(), filmed)
     return Traces("", eyes, presentations=acted.shown, unconfirmed=UNKNOWN_EYE, shared_zero=False)

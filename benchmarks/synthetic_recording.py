@@ -8,10 +8,10 @@ import numpy as np
 
 from calibration.eyeball import Eyeball
 from calibration.model import EyeModel
+from calibration.slippage import NO_SLIP
 from tracker.core.frames import Frame
 from tracker.core.gaze import Gaze
 from tracker.core.pupil import NO_PUPIL, Pupil
-from tracker.gaze.estimator import GazeEstimator
 from tracker.recording.writer import RecordingWriter, create
 from tracker.stream import sample_messages
 from tracker.stream.messages import Message, pack
@@ -19,7 +19,7 @@ from tracker.stream.schemas import PupilMessage, Sample
 
 START_NS, PERIOD_NS = 5 * 10**9, 10**7
 _IMAGE = np.zeros((240, 320), np.uint8)
-_MODEL = EyeModel(Eyeball(0.0, 0.0, 50.0, 450.0, 159.5, 119.5), 0.01, 0.01, None, -np.eye(3))
+_MODEL = EyeModel(Eyeball(0.0, 0.0, 50.0, 450.0, 159.5, 119.5), 0.01, 0.01, -np.eye(3))
 
 
 def pupil_at(frame: int) -> Pupil:
@@ -30,7 +30,7 @@ def pupil_at(frame: int) -> Pupil:
 
 def _gaze(pupils: list[PupilMessage], gaze: Gaze) -> list[Sample]:
     pupils_3d = [sample_messages.pupil_3d(each, each.seq, _MODEL, 0, gaze) for each in pupils]
-    right, left = (sample_messages.one_eye(each, gaze, False, None) for each in pupils_3d)
+    right, left = (sample_messages.one_eye(each, gaze, _MODEL, None) for each in pupils_3d)
     return [*pupils_3d, right, left, sample_messages.both_eyes(right, left, right.seq, 1, None)]
 
 
@@ -45,14 +45,17 @@ def write_recording(
 ) -> Path:
     """Two eyes at 100 Hz. Pupil time is 100 s at the first frame."""
     writer, seq = RecordingWriter(create(path)), 0
-    (estimator := GazeEstimator()).adopt(_MODEL if with_gaze else None)
     if subject:
         writer.write("status", pack({"subject": subject, "eyes": []}), START_NS)
     for index in range(frames):
         capture_ns, timestamp = START_NS + index * PERIOD_NS, 100 + index / 100
         if index not in dropped:
-            frame, gaze = Frame(_IMAGE, index, capture_ns), estimator.update(pupil_at(index), 0)
-            pupils = [sample_messages.pupil_2d(e, 1, seq, frame, gaze, timestamp) for e in (0, 1)]
+            frame, pupil = Frame(_IMAGE, index, capture_ns), pupil_at(index)
+            rotation = _MODEL.rotation(pupil.ellipse) if with_gaze and pupil.valid else None
+            gaze = Gaze(pupil, True, *rotation, _MODEL.scale_error) if rotation else Gaze(pupil)
+            pupils = [
+                sample_messages.pupil_2d(e, 1, seq, frame, gaze, NO_SLIP, timestamp) for e in (0, 1)
+            ]
             for message in [*pupils, *(_gaze(pupils, gaze) if with_gaze else ())]:
                 writer.write(message.topic, pack(message), capture_ns)
             seq += 1

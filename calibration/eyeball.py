@@ -21,12 +21,13 @@ APEX_MM = 13.5  # from the centre of rotation to the front of the cornea
 PUPIL_ARM_MM = APEX_MM - CHAMBER_MM
 
 OUTLINE_POINTS = 8
-MOST_STEPS, SETTLED_MM = 16, 1e-6
+_OUTLINE = np.exp(2j * np.pi * np.arange(OUTLINE_POINTS) / OUTLINE_POINTS)
+MOST_STEPS, SETTLED_MM = 16, 1e-4
+USUAL_PUPIL_MM = 4.0
 # The columns of `poses`. PLUS and CROSS are the elongation that the pupil itself would have.
 AXIS, DIAMETER, PLUS, CROSS, COLUMNS = slice(0, 3), 3, 4, 5, 6
 
-# A light's place is the sine of its angle from the lens, as seen from this far away. A glint that
-# moves by 1 mm changes that by about 0.25.
+# A light's place is the sine of its angle from the lens, as seen from this far away.
 SEEN_FROM_MM = 35.0
 UNIT_DEG = 20.0  # angles are scaled by this, so that all terms are of a size
 Vector = tuple[float, float, float]
@@ -53,6 +54,11 @@ class Eyeball(NamedTuple):
     plus: float = 0.0  # no pupil is quite round
     cross: float = 0.0
     iris_arm: float = 0.0  # if the ellipses are of the iris, how far that is from the centre
+    size: float = 1.0  # of this eye beside the average one, which changes millimetres alone
+    # How far the pupil's centre moves for each millimetre that it dilates, across and down.
+    shift_x: float = 0.0
+    shift_y: float = 0.0
+    unshifted_mm: float = 0.0  # the diameter from which that counts; 0 if it is not known
 
     @property
     def centre(self) -> Floats:
@@ -64,6 +70,17 @@ class Eyeball(NamedTuple):
 
     def moved(self, by_mm: Floats) -> "Eyeball":
         return Eyeball._make([*(self.centre + by_mm).tolist(), *self[3:]])
+
+    @property
+    def px_per_mm(self) -> float:
+        """At the iris."""
+        return self.focal_px / (self.z - PUPIL_ARM_MM)
+
+    @property
+    def centre_px(self) -> complex:
+        return (
+            complex(self.middle_x, self.middle_y) + complex(self.x, self.y) * self.focal_px / self.z
+        )
 
 
 @_compiled
@@ -109,6 +126,23 @@ def _on_pupil_plane(eye: Eyeball, axis: Vector, ray: Vector) -> Vector:
 
 
 @_compiled
+def _squared(place: complex) -> float:
+    return place.real * place.real + place.imag * place.imag
+
+
+@_compiled
+def _diameter(eye: Eyeball, first: complex, second: complex) -> float:
+    """From where two square radii of the circle around the ellipse land on the pupil's plane.
+
+    The minor axis is not used, since lids shorten it and it rests on the model's tilt.
+    """
+    own = complex(eye.plus, eye.cross) * 0.5
+    first, second = first - own * first.conjugate(), second - own * second.conjugate()
+    turning, mirroring = first - 1j * second, first + 1j * second
+    return abs(math.sqrt(_squared(turning)) - math.sqrt(_squared(mirroring)))
+
+
+@_compiled
 def solve(eye: Eyeball, ellipse: Floats, pose: Floats) -> None:
     """Turn the eye until the ellipse, traced back through the cornea, is centred on its axis.
 
@@ -117,8 +151,7 @@ def solve(eye: Eyeball, ellipse: Floats, pose: Floats) -> None:
     x, y, angle = ellipse[0], ellipse[1], math.radians(ellipse[4])
     cos, sin, rays = math.cos(angle), math.sin(angle), np.empty((OUTLINE_POINTS, 3))
     for index in range(OUTLINE_POINTS):
-        u = ellipse[2] / 2 * math.cos(2 * math.pi * index / OUTLINE_POINTS)
-        v = ellipse[3] / 2 * math.sin(2 * math.pi * index / OUTLINE_POINTS)
+        u, v = ellipse[2] / 2 * _OUTLINE[index].real, ellipse[3] / 2 * _OUTLINE[index].imag
         rays[index, 0], rays[index, 1], rays[index, 2] = ray_through(
             eye, x + u * cos - v * sin, y + u * sin + v * cos
         )
@@ -134,19 +167,25 @@ def solve(eye: Eyeball, ellipse: Floats, pose: Floats) -> None:
     for _ in range(MOST_STEPS):
         across = unit(along((1.0, 0.0, 0.0), axis, -axis[0]))
         down = unit(along(along((0.0, 1.0, 0.0), axis, -axis[1]), across, -across[1]))
-        middle, uu, uv, vv = (0.0, 0.0, 0.0), 0.0, 0.0, 0.0
+        # Points of the pupil's plane are complex. These are its centre, and its two semi-axes.
+        middle = major = minor = 0j
         for index in range(OUTLINE_POINTS):
             point = _on_pupil_plane(eye, axis, (rays[index, 0], rays[index, 1], rays[index, 2]))
-            u, v = dot(point, across), dot(point, down)
-            middle = along(middle, point, 1 / OUTLINE_POINTS)
-            uu, uv, vv = uu + u * u, uv + u * v, vv + v * v
-        axis = unit(along(axis, middle, 1 / PUPIL_ARM_MM))
-        if dot(middle, middle) < SETTLED_MM**2:
+            place = complex(dot(point, across), dot(point, down)) * (1 / OUTLINE_POINTS)
+            middle += place
+            major += 2 * _OUTLINE[index].real * place
+            minor += 2 * _OUTLINE[index].imag * place
+        diameter = _diameter(eye, major, minor * (ellipse[2] / ellipse[3]))
+        middle -= complex(eye.shift_x, eye.shift_y) * (diameter - eye.unshifted_mm)
+        turn = middle * (1 / PUPIL_ARM_MM)
+        axis = unit(along(along(axis, across, turn.real), down, turn.imag))
+        if _squared(middle) < SETTLED_MM**2:
             break
-    settled = dot(middle, middle) < 1e-4 and dot(axis, ray) < -0.15
+    settled = _squared(middle) < 1e-4 and dot(axis, ray) < -0.15
+    elongation = (major * major + minor * minor) * (1 / (_squared(major) + _squared(minor)))
     pose[0], pose[1], pose[2] = axis
-    pose[DIAMETER] = 2 * math.sqrt((uu + vv) / OUTLINE_POINTS)
-    pose[PLUS], pose[CROSS] = (uu - vv) / (uu + vv) - eye.plus, 2 * uv / (uu + vv) - eye.cross
+    pose[DIAMETER] = eye.size * diameter
+    pose[PLUS], pose[CROSS] = elongation.real - eye.plus, elongation.imag - eye.cross
     for column in range(0 if settled else COLUMNS):
         pose[column] = math.nan
 

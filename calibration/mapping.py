@@ -11,8 +11,10 @@ from calibration.arrays import Floats
 from calibration.eyeball import UNIT_DEG, each_to_degrees
 
 UNCORRECTED = np.zeros((6, 2))
-# How far each term is held towards no correction: the model already has most of the curvature.
-STIFFNESS = np.diag([0, 1e-3, 1e-3, 0.02, 0.02, 0.02])
+# How far the curved terms may be held towards no correction. The model has most of the curvature,
+# and a real subject's errors of fixation are larger than the rest.
+STIFFNESSES = (200.0, 2.0, 0.02)
+CLEARLY_BETTER = 0.8
 
 
 def directions(degrees: Floats) -> Floats:
@@ -33,13 +35,13 @@ def quadratic_terms(points: Floats) -> Floats:
 
 def upright_frame(forward: Floats, roll_deg: float = 0.0) -> Floats:
     """Rows: the head's right, up and forward, for a level camera that faces the subject."""
-    roll = math.radians(roll_deg)
-    level = -np.array([math.cos(roll), math.sin(roll), 0])
-    forward = forward / np.linalg.norm(forward)
-    up = np.cross(level, forward)
-    up *= -math.copysign(1 / np.linalg.norm(up), up[1])
-    right = np.cross(up, forward)
-    return np.array([right * math.copysign(1, right @ level), up, forward])
+    cos, sin = math.cos(math.radians(roll_deg)), math.sin(math.radians(roll_deg))
+    forward = forward / math.hypot(*forward)
+    right, up = np.array([-cos, -sin, 0]), np.array([sin, -cos, 0])
+    right -= forward * (right @ forward)
+    right /= math.hypot(*right)
+    up -= forward * (up @ forward) + right * (up @ right)
+    return np.array([right, up / math.hypot(*up), forward])
 
 
 def frame_from_targets(axes: Floats, targets_deg: Floats) -> Floats:
@@ -48,9 +50,18 @@ def frame_from_targets(axes: Floats, targets_deg: Floats) -> Floats:
     return left @ right
 
 
-def fit_correction(model_deg: Floats, targets_deg: Floats) -> Floats:
-    terms = quadratic_terms(model_deg / UNIT_DEG)
-    return np.linalg.solve(terms.T @ terms + STIFFNESS, terms.T @ (targets_deg - model_deg))
+def fit_correction(model_deg: Floats, targets_deg: Floats) -> tuple[Floats, float]:
+    """The stiffest that predicts each target well from the others, and its mean error in that."""
+    terms, best = quadratic_terms(model_deg / UNIT_DEG), (UNCORRECTED, math.inf)
+    for stiffness in STIFFNESSES:
+        held = np.diag([0, 1e-3, 1e-3, *[stiffness] * 3])
+        solver = np.linalg.solve(terms.T @ terms + held, terms.T)
+        correction = solver @ (targets_deg - model_deg)
+        misses = np.hypot(*(model_deg + terms @ correction - targets_deg).T)
+        error_deg = float(np.mean(misses / (1 - np.diag(terms @ solver))))
+        if error_deg < CLEARLY_BETTER * best[1]:
+            best = correction, error_deg
+    return best
 
 
 def degrees_of(axes: Floats, frame: Floats, correction: Floats = UNCORRECTED) -> Floats:

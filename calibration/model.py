@@ -9,9 +9,9 @@ from calibration import eyeball as optics
 from calibration.arrays import Floats
 from calibration.eyeball import Eyeball, to_degrees
 from calibration.fitting import Fit
+from calibration.lights import Lights
 from calibration.mapping import UNCORRECTED, degrees_of, upright_frame
-from calibration.observations import Observations
-from calibration.slippage import Lights, learn_lights
+from calibration.slippage import NO_SLIP, Slip
 
 
 class EyeRotation(NamedTuple):
@@ -26,11 +26,13 @@ class EyeModel:
     eyeball: Eyeball
     residual: float
     scale_error: float
-    lights: Lights | None
     frame: Floats
     correction: Floats = field(default_factory=UNCORRECTED.copy)
     calibrated: bool = False
     alone: bool = False  # it was calibrated with the other eye covered
+    lights: Lights | None = None
+    slip: Slip = NO_SLIP  # when it was last in use. Its methods take ellipses with that undone.
+    vergent: bool = False  # its angles are from the eye's own place, not from between the eyes
 
     def rotation(self, ellipse: tuple[float, ...]) -> EyeRotation | None:
         """None if the pupil is not on this eyeball."""
@@ -45,19 +47,9 @@ class EyeModel:
         return degrees_of(axes, self.frame, self.correction)
 
 
-def uncalibrated(fit: Fit, fitted: Observations, forward: Floats, roll_deg: float) -> EyeModel:
+def uncalibrated(fit: Fit, forward: Floats, roll_deg: float = 0.0) -> EyeModel:
     """`forward` is the axis to call straight ahead."""
-    lights = learn_lights(fit.eyeball, fitted)
-    return EyeModel(
-        fit.eyeball, fit.residual, fit.scale_error, lights, upright_frame(forward, roll_deg)
-    )
-
-
-def warm_up() -> None:
-    """Compile, or load, what `rotation` needs."""
-    EyeModel(Eyeball(0.0, 0.0, 50.0, 500.0, 0.0, 0.0), 1.0, 1.0, None, np.eye(3)).rotation(
-        (0.0, 0.0, 40.0, 40.0, 0.0)
-    )
+    return EyeModel(*fit, upright_frame(forward, roll_deg))
 
 
 def typical_axis(eye: Eyeball, ellipses: Floats) -> Floats:

@@ -1,107 +1,146 @@
-"""Keeping one eye's model up to date as its samples come in."""
+"""Keeping one eye's model up to date, a little at a time, as its samples come in."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from calibration import slippage
-from calibration.arrays import Floats
-from calibration.eyeball import Eyeball
-from calibration.fitting import LEAST_SAMPLES, LOOK_AROUND, fit_eyeball, residual_of
-from calibration.model import EyeModel, typical_axis, uncalibrated
-from calibration.observations import NOTHING, Intrinsics, Observations
+from calibration import placement
+from calibration.dilation import APART_S, Dilation
+from calibration.eyeball import AXIS, USUAL_PUPIL_MM, poses
+from calibration.fitting import (
+    Steps,
+    finished,
+    fitting_steps,
+    residual_of,
+    shape_errors,
+    sized,
+)
+from calibration.model import EyeModel, uncalibrated
+from calibration.observations import NOTHING, Intrinsics, Observations, Scale, observations_of
+from calibration.slippage import Ellipse
 
-RECENT_S, STORED_S = 4.0, 60.0
-CHECK_EVERY_S, GLINT_WINDOW_S, GLINT_SAMPLES = 0.25, 0.5, 12
-FIT_EVERY_S, REFIT_EVERY_S = 0.5, 4.0
-SURER = 0.7  # a new model makes gaze jump, so it must cut the scale_error by this much
-SETTLING_S = 3.0  # after a slip, for which each new direction of gaze improves its estimate
+FIT_EVERY_S = (0.2, 2.0)  # at first, and once the model is old
+STEPS_A_SECOND, MOST_STEPS = 150, 8  # of a fit, each of about 0.1 ms; and after one frame
+STORED_S = 60.0  # older samples are kept only while new ones agree with them
 LOST_RESIDUAL, LOST_FOR_S = 0.1, 3.0
-NO_PUPIL = "no pupil has been seen yet"
-LOST = "the calibration no longer fits this eye; put the headset back, or calibrate again"
+PLACED_FROM_S = 6.0  # of samples, whose shapes may show that a calibrated eyeball has moved
+
+
+class Sample(NamedTuple):
+    """A valid pupil, with any slip undone."""
+
+    time_s: float
+    ellipse: Ellipse
+    confidence: float
+    glints: Sequence[tuple[float, float]]
+
+
+def _observations(samples: Sequence[Sample]) -> Observations:
+    times_s, ellipses, confidences, glints = zip(*samples, strict=True)
+    rows = [(*ellipse, sure) for ellipse, sure in zip(ellipses, confidences, strict=True)]
+    return observations_of(np.array(times_s), rows, glints)
 
 
 class Modeller:
-    """`model` may be used whenever `problem` is None."""
+    """A calibrated model keeps its shape, and is only put in its place."""
 
-    def __init__(self, intrinsics: Intrinsics, given: EyeModel | None = None) -> None:
-        self._intrinsics = intrinsics
-        self.model = self._unslipped = given
-        self.problem = None if given else NO_PUPIL
-        self._recent = self._stored = NOTHING
-        self._checked_s = self._fitted_s = self._slipped_s = self._fitting_s = -math.inf
+    def __init__(self, intrinsics: Intrinsics, model: EyeModel, placed: bool = True) -> None:
+        """Until it is `placed`, the eyeball goes wherever the glints or the shapes say."""
+        self.model, self.placed, self._intrinsics = model, placed, intrinsics
+        self.frozen = False
+        self.lost = False  # the pupils have not fitted for some time, and nothing has mended that
+        self._zero, self._stored, self._waiting = NOTHING.ellipses, NOTHING, list[Sample]()
+        self._steps: Steps[None] | None = None
+        self._began_s = self._fitted_s = self._worked_s = math.nan
+        self._unfitting_s = math.inf
+        self._dilation, self._recent = Dilation(model.eyeball), NOTHING
 
-    @property
-    def slip_mm(self) -> float:
-        """How far the camera has moved since the model was fitted."""
-        if not (self.model and self._unslipped):
-            return 0.0
-        return math.dist(self.model.eyeball[:3], self._unslipped.eyeball[:3])
+    @classmethod
+    def from_one(cls, sample: Sample, intrinsics: Intrinsics, iris: Scale | None) -> "Modeller":
+        """Straight ahead is where the eye looks in this sample."""
+        seen = _observations([sample])
+        fit = finished(fitting_steps(seen, intrinsics, iris, most_steps=2))
+        axis = np.nan_to_num(poses(fit.eyeball, seen.ellipses)[0, AXIS], nan=-0.5)
+        modeller = cls(intrinsics, uncalibrated(fit, axis, intrinsics.roll_deg))
+        modeller._zero = seen.ellipses
+        return modeller
 
-    def add(self, new: Observations) -> None:
-        if not len(new.times_s):
+    def add(self, sample: Sample) -> None:
+        """Some tens a second are plenty."""
+        if math.isnan(self._began_s):
+            self._began_s = self._fitted_s = self._worked_s = sample.time_s
+        self._waiting.append(sample)
+
+    def work(self, now_s: float, iris: Scale | None) -> None:
+        """Call it after each frame. It does as much as the time since the last one has earned."""
+        every_s = min(max((now_s - self._began_s) / 10, FIT_EVERY_S[0]), FIT_EVERY_S[1])
+        if not self._steps and len(self._waiting) >= 5 and now_s - self._fitted_s >= every_s:
+            self._steps, self._fitted_s = self._learn_waiting(iris), now_s
+        if not self._steps:
+            self._worked_s = now_s
+        elif earned := int((now_s - self._worked_s) * STEPS_A_SECOND):
+            self._worked_s = now_s
+            if any(next(self._steps, True) for _ in range(min(earned, MOST_STEPS))):
+                self._steps = None
+
+    def _learn_waiting(self, iris: Scale | None) -> Steps[None]:
+        fresh, self._waiting = _observations(self._waiting), []
+        yield
+        yield from self.learn(fresh, iris)
+
+    def learn(self, fresh: Observations, iris: Scale | None = None) -> Steps[None]:
+        """From the next second or two of samples."""
+        fresh, model = fresh.clear(), self.model
+        if not len(fresh.times_s):
             return
-        now_s, recent = new.times_s[-1], self._recent.joined(new)
-        self._recent = recent.take(recent.times_s > now_s - RECENT_S)
-        if now_s - self._checked_s < CHECK_EVERY_S:
+        yield
+        few, now_s = fresh.ellipses[:: 1 + len(fresh.times_s) // 40], fresh.times_s[-1]
+        residual = residual_of(shape_errors(model.eyeball, few))
+        fits = residual < LOST_RESIDUAL + 2 * model.residual
+        self._unfitting_s = math.inf if fits else min(self._unfitting_s, now_s)
+        self.lost = now_s - self._unfitting_s > LOST_FOR_S
+        yield
+        stored = self._stored.joined(fresh)
+        if model.calibrated or residual > 2 * model.residual:
+            kept_s = PLACED_FROM_S if model.calibrated else STORED_S
+            stored = stored.take(stored.times_s >= min(now_s - kept_s, fresh.times_s[0]))
+        self._stored = stored.spread_out()
+        yield
+        recent = self._recent.take(self._recent.times_s > fresh.times_s[0] - APART_S)
+        self._recent = recent.joined(fresh)
+        if self.placed and (model.eyeball.unshifted_mm or not model.calibrated):
+            self._dilation.learn(model.eyeball, self._recent, fresh.times_s[0])
+        yield
+        if not model.calibrated:
+            yield from self._refit(iris)
             return
-        clear = self._recent.clear()
-        fresh, self._checked_s = clear.take(clear.times_s >= self._checked_s), now_s
-        if self.model and len(fresh.times_s):
-            self._watch(self.model, clear, now_s)
-        if not (self.model and self.model.calibrated) and len(fresh.times_s):
-            stored = self._stored.joined(fresh)
-            oldest_s = max(now_s - STORED_S, self._slipped_s)
-            self._stored = stored.take(stored.times_s > oldest_s).spread_out()
-            if now_s - self._fitted_s >= (REFIT_EVERY_S if self.model else FIT_EVERY_S):
-                self._fitted_s = now_s
-                self._fit(clear)
+        if not (self.placed and fits):
+            yield from self._place(fresh)
+        if iris and not self.frozen:
+            eye = self._dilation.applied(sized(self.model.eyeball, iris))
+            self.model = replace(self.model, eyeball=eye)
 
-    def _fit(self, clear: Observations) -> None:
-        fit, old = fit_eyeball(self._stored, self._intrinsics), self.model
-        if not fit or fit.problem:
-            self.problem = None if old else fit.problem if fit else LOOK_AROUND
-            if fit and fit.problem != LOOK_AROUND:  # perhaps the headset was still being put on
-                self._stored = self._stored.take(slice(len(self._stored.times_s) // 4, None))
+    def _refit(self, iris: Scale | None) -> Steps[None]:
+        if self.frozen:
             return
-        if not old:
-            forward = typical_axis(fit.eyeball, self._stored.ellipses)
-        elif fit.scale_error < SURER * old.scale_error or fit.residual < 0.6 * residual_of(
-            old.eyeball, self._stored.ellipses
-        ):
-            forward = self._same_forward(old, fit.eyeball, clear.ellipses)
-        else:
-            return
-        self.model = self._unslipped = uncalibrated(
-            fit, self._stored, forward, self._intrinsics.roll_deg
-        )
-        self.problem = None
+        start, intrinsics = self.model.eyeball, self._intrinsics
+        fit = yield from fitting_steps(self._stored, intrinsics, iris, start, most_steps=2)
+        yield
+        eye = self._dilation.applied(fit.eyeball._replace(unshifted_mm=USUAL_PUPIL_MM))
+        forward = poses(eye, self._zero)[0, AXIS]
+        if np.isfinite(forward[0]) and not self.frozen:
+            self.model = uncalibrated(fit._replace(eyeball=eye), forward, intrinsics.roll_deg)
 
-    @staticmethod
-    def _same_forward(old: EyeModel, eye: Eyeball, ellipses: Floats) -> Floats:
-        """A zero for a new eyeball that keeps the present gaze where it was."""
-        change = typical_axis(eye, ellipses) - typical_axis(old.eyeball, ellipses)
-        return old.frame[2] + np.nan_to_num(change)
-
-    def _watch(self, model: EyeModel, clear: Observations, now_s: float) -> None:
-        since = clear.take(clear.times_s > self._slipped_s)
-        last = since.take(since.times_s > now_s - GLINT_WINDOW_S)
-        last = last.take(slice(None, None, max(len(last.times_s) // GLINT_SAMPLES, 1)))
-        eye, around, moved = model.eyeball, since.spread_out(), None
-        if model.lights and len(last.times_s) >= 3:
-            moved = slippage.slip_by_glints(eye, model.lights, model.residual, last)
-        if not moved and len(around.times_s) >= 2 * LEAST_SAMPLES:
-            moved = slippage.slip_by_shapes(eye, model.residual, around)
-        if moved:
-            self._slipped_s = now_s
-        elif now_s - self._slipped_s < SETTLING_S and len(around.times_s) >= LEAST_SAMPLES:
-            moved = slippage.refined(eye, model.lights, model.residual, around)
-        if moved:
-            self.model = replace(model, eyeball=moved)
-        if moved or residual_of(eye, clear.ellipses) < LOST_RESIDUAL + 2 * model.residual:
-            self._fitting_s, self.problem = now_s, None
-        elif now_s - self._fitting_s > LOST_FOR_S:
-            self.problem = LOST if model.calibrated else LOOK_AROUND
-            if not model.calibrated:
-                self.model, self._stored = None, NOTHING
+    def _place(self, fresh: Observations) -> Steps[None]:
+        model, eye = self.model, None
+        if model.lights:
+            eye = yield from placement.by_glints(model.eyeball, model.lights, model.residual, fresh)
+        eye = eye or (yield from placement.by_shapes(model.eyeball, model.residual, self._stored))
+        if eye is model.eyeball:
+            self.placed = True
+        elif eye:
+            self.model, self._stored = replace(model, eyeball=eye), NOTHING
+            self._waiting.clear()

@@ -8,10 +8,11 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from calibration.eyeball import Eyeball
+from calibration.lights import MOST_LIGHTS, Lights
 from calibration.model import EyeModel
-from calibration.slippage import MOST_LIGHTS, Lights
+from calibration.slippage import NO_SLIP, Slip
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # what version 1 lacks has a default below
 
 _Number = Annotated[float, Meta(gt=-1e7, lt=1e7)]
 _Positive = Annotated[float, Meta(gt=0, lt=1e7)]
@@ -34,6 +35,10 @@ class _Eyeball(Struct):
     plus: _Number
     cross: _Number
     iris_arm: _Number
+    size: _Positive = 1.0
+    shift_x: _Number = 0.0
+    shift_y: _Number = 0.0
+    unshifted_mm: _Number = 0.0
 
 
 class _Eye(Struct, rename={"residual": "misfit", "scale_error": "doubt"}):
@@ -47,6 +52,8 @@ class _Eye(Struct, rename={"residual": "misfit", "scale_error": "doubt"}):
     correction: _Terms
     quality: Figures
     alone: bool = True  # where a file does not say, the safe guess: it only costs a cover
+    slip: tuple[_Number, _Number, _Positive, _Number] = NO_SLIP.numbers()
+    vergent: bool = False
 
 
 class _File(Struct):
@@ -74,6 +81,8 @@ class Calibration:
                 model.correction.tolist(),
                 self.quality.get(eye, {}),
                 model.alone,
+                model.slip.numbers(),
+                model.vergent,
             )
             for eye, model in sorted(self.eyes.items())
         ]
@@ -82,9 +91,9 @@ class Calibration:
     @staticmethod
     def from_dict(stored: Any) -> "Calibration":
         version = stored.get("format_version") if isinstance(stored, dict) else None
-        if version not in (FORMAT_VERSION, None):
+        if version not in (*range(1, FORMAT_VERSION + 1), None):
             raise CalibrationError(
-                f"it has format version {version}, but this gazed reads version "
+                f"it has format version {version}, but this gazed reads up to version "
                 f"{FORMAT_VERSION}; upgrade gazed"
             )
         try:
@@ -103,9 +112,11 @@ def _model(eye: _Eye) -> EyeModel:
         Eyeball(*msgspec.structs.astuple(eye.eyeball)),
         eye.residual,
         eye.scale_error,
-        lights,
         np.array(eye.frame),
         np.array(eye.correction),
         calibrated=True,
         alone=eye.alone,
+        lights=lights,
+        slip=Slip.of(*eye.slip),
+        vergent=eye.vergent,
     )

@@ -8,16 +8,18 @@ import numpy as np
 
 from calibration import mapping
 from calibration.arrays import Floats, Integers, Mask
-from calibration.eyeball import AXIS, poses
+from calibration.eyeball import AXIS, DIAMETER, poses
 from calibration.fitting import fit_eyeball
+from calibration.lights import learn_lights
 from calibration.model import EyeModel, typical_axis, uncalibrated
-from calibration.observations import Intrinsics, Observations
+from calibration.observations import Intrinsics, Observations, Scale
 
 REACTION_S = 0.45  # before this, the eye is still on its way
 STEADY_DEG, LEAST_STEADY_S = 0.8, 0.2
-WORST_TARGET_DEG, WORST_VALIDATION_DEG = 1.5, 1.5
+WORST_TARGET_DEG = 1.5
+WORST_VALIDATION_DEG = 5.0  # real eyes are often 1° or 2° out; this is worse than no calibration
 LEAST_TARGETS, LEAST_GOOD_SHARE = 5, 0.65
-GAINS = (0.6, 1.6)  # the model's scale is never further out than this
+GAINS = (0.55, 1.6)  # the model's scale is never further out than this
 
 
 class Reference(NamedTuple):
@@ -34,6 +36,7 @@ class Outcome(NamedTuple):
     model: EyeModel | None
     reason: str | None  # why there is no model
     bad: dict[str, str]  # each target that was left out, and why
+    error_deg: float | None = None  # the mean, of each target as the others predict it
 
 
 class Check(NamedTuple):
@@ -64,12 +67,19 @@ def fixation(times_s: Floats, degrees: Floats, reference: Reference) -> Integers
     return dwell if held_s >= LEAST_STEADY_S and len(dwell) > len(found) / 2 else found[:0]
 
 
-def calibrate(seen: Observations, references: list[Reference], intrinsics: Intrinsics) -> Outcome:
+def calibrate(
+    seen: Observations,
+    references: list[Reference],
+    intrinsics: Intrinsics,
+    iris: Scale | None = None,
+) -> Outcome:
     """Of targets with one name, only the last counts, so a bad one can be shown again alone."""
+    if not (fit := fit_eyeball(seen, intrinsics, iris)):
+        return Outcome(None, "the pupil was not seen; check the picture", {})
     fitted = seen.clear().spread_out()
-    if not (fit := fit_eyeball(fitted, intrinsics)):
-        return Outcome(None, "the pupil was seldom seen, or did not move; check the picture", {})
-    rough = uncalibrated(fit, fitted, typical_axis(fit.eyeball, fitted.ellipses), 0.0)
+    usual_mm = np.nanmedian(poses(fit.eyeball, fitted.ellipses)[:, DIAMETER]) / fit.eyeball.size
+    fit = fit._replace(eyeball=fit.eyeball._replace(unshifted_mm=float(usual_mm)))
+    rough = uncalibrated(fit, typical_axis(fit.eyeball, fitted.ellipses))
     axes, degrees = poses(fit.eyeball, seen.ellipses)[:, AXIS], rough.degrees(seen.ellipses)
     latest = {reference.name: reference for reference in references}
     held, bad = {}, {}
@@ -81,7 +91,7 @@ def calibrate(seen: Observations, references: list[Reference], intrinsics: Intri
             lost = np.isnan(degrees[settled(seen.times_s, reference), 0])
             bad[name] = "the eye was not steady" if 2 * (~lost).sum() > len(lost) else "no pupil"
     least = max(LEAST_TARGETS, math.ceil(LEAST_GOOD_SHARE * len(latest)))
-    while len(held) >= LEAST_TARGETS and (stray := _stray(held)):
+    while len(held) > LEAST_TARGETS and (stray := _stray(held)):
         bad[stray] = "the eye looked elsewhere"
         del held[stray]
     if len(held) < least:
@@ -92,8 +102,10 @@ def calibrate(seen: Observations, references: list[Reference], intrinsics: Intri
     gains = np.linalg.svd(_affine(targets, degrees)[1:], compute_uv=False)
     if not GAINS[0] < gains.min() <= gains.max() < GAINS[1]:
         return Outcome(None, "the eye did not follow the targets; check the screen's size", bad)
-    correction = mapping.fit_correction(degrees, targets)
-    return Outcome(replace(rough, frame=frame, correction=correction, calibrated=True), None, bad)
+    correction, error_deg = mapping.fit_correction(degrees, targets)
+    lights = learn_lights(fit.eyeball, fitted)
+    model = replace(rough, frame=frame, correction=correction, calibrated=True, lights=lights)
+    return Outcome(model, None, bad, error_deg)
 
 
 def _affine(points: Floats, onto: Floats) -> Floats:

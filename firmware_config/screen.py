@@ -13,11 +13,14 @@ class Screen(NamedTuple):
     height_mm: float
     distance_mm: float  # from the eyes
 
-    def place(self, x_deg: float, y_deg: float) -> tuple[float, float]:
-        """Where a line of sight meets it, from (0, 0) at the bottom left to (1, 1)."""
+    def place(self, x_deg: float, y_deg: float, from_mm: float = 0.0) -> tuple[float, float]:
+        """Where a line of sight meets it, from (0, 0) at the bottom left to (1, 1).
+
+        The line starts `from_mm` to the right of the point between the eyes.
+        """
         x, y = math.radians(min(max(x_deg, -89), 89)), math.radians(y_deg)
         right, up = self.distance_mm * math.tan(x), self.distance_mm * math.tan(y) / math.cos(x)
-        return 0.5 + right / self.width_mm, 0.5 + up / self.height_mm
+        return 0.5 + (from_mm + right) / self.width_mm, 0.5 + up / self.height_mm
 
     def point_mm(self, across: Any, up: Any) -> tuple[Any, Any, Any]:
         """A place on it, or arrays of places, in the space of EYE_CENTRES_MM."""

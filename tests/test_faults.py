@@ -59,7 +59,7 @@ ODD = [
     {},
     {"a": 1},
 ]
-MODEL = EyeModel(Eyeball(0.0, 0.0, 50.0, 900.0, 319.5, 239.5), 0.01, 0.01, None, np.eye(3))
+MODEL = EyeModel(Eyeball(0.0, 0.0, 50.0, 900.0, 319.5, 239.5), 0.01, 0.01, np.eye(3))
 CALIBRATION = Calibration("", {0: MODEL}).to_dict()
 
 

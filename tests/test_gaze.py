@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import os
 import subprocess
 import sys
 import time
@@ -10,12 +11,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas
+import psutil
 import pytest
 
 import tracker
 from tests.running import Daemon, Recorder, assert_refused, eventually, gazed
 from tracker import Client
 from tracker.core.targets import Target
+from tracker.stream.messages import notification
 from tracker.stream.schemas import TargetMessage
 
 SCREEN = (530, 300, 570)
@@ -46,6 +49,12 @@ def looking(client, x_deg, y_deg, **more):
     ]
 
 
+def from_eye(eye, x_deg):
+    """Where a place on the screen is, to an eye that is 31.5 mm to one side."""
+    across_mm = SCREEN[2] * math.tan(math.radians(x_deg)) + (31.5 if eye else -31.5)
+    return math.degrees(math.atan(across_mm / SCREEN[2]))
+
+
 def test_an_experiment_calibrates_each_eye_on_its_own_targets(squinter):
     assert [eye["accuracy_deg"] < 0.4 for eye in squinter.result.summary()["eyes"]] == [True] * 2
     assert squinter.drawn[0] == (None, "Cover the LEFT eye, without touching the headset.")
@@ -56,9 +65,9 @@ def test_an_experiment_calibrates_each_eye_on_its_own_targets(squinter):
 
 def test_a_misalignment_survives_and_a_wink_moves_nothing_else(squinter):
     right, left, _ = looking(squinter, 10, 5)
-    assert right[:2] == pytest.approx((10, 5), abs=0.5)
+    assert right[:2] == pytest.approx((from_eye(0, 10), 5), abs=0.5)
     assert right[2] == pytest.approx(0.5 + math.tan(math.radians(10)) * 570 / 530, abs=0.01)
-    assert left[0] - right[0] == pytest.approx(5, abs=0.6)
+    assert left[0] - right[0] == pytest.approx(from_eye(1, 10) - from_eye(0, 10) + 5, abs=0.6)
     alone, shut, _ = looking(squinter, 10, 5, covered=1, closed=True)
     assert alone == pytest.approx(right, abs=0.3)
     assert np.isnan(shut).all()
@@ -118,7 +127,7 @@ def test_drift_is_corrected_on_one_target_and_a_squint_is_left_as_it_is(squinter
     drifts = json.loads(result.stdout)["drift_deg"]
     assert [*drifts["right"], *drifts["left"]] == pytest.approx([3, 0, 0, 0], abs=0.5)
     right, left, _ = looking(squinter, 0, 0)
-    assert left[0] - right[0] == pytest.approx(5, abs=0.6)
+    assert left[0] - right[0] == pytest.approx(from_eye(1, 0) - from_eye(0, 0) + 5, abs=0.6)
 
 
 def test_c_with_no_display_fails_soon_and_keeps_the_last_calibration(squinter):
@@ -141,6 +150,38 @@ def test_nothing_carries_over_to_the_next_subject(squinter):
     assert not squinter.request("calibration.get")["eyes"]
     assert gazed("calibrate", *port, "--load").returncode == 0
     eventually(lambda: all(eye["calibrated"] for eye in squinter.status()["eyes"]))
+
+
+def test_the_scale_is_frozen_on_request_by_pupils_word_and_by_an_examination(start):
+    with Client(start("--source", "sim", "--fps", 30).port) as client:
+
+        def frozen():
+            return [eye["frozen"] for eye in client.status()["eyes"]]
+
+        assert frozen() == [False, False]
+        client.request("scale.freeze", eye=1)
+        assert frozen() == [False, True]
+        for state in (True, False):
+            values = {"is_long_term_model_frozen": state}
+            client.publish(notification("pupil_detector.set_properties", values=values))
+            eventually(lambda: frozen() == [state] * 2)  # noqa: B023
+        client.publish(TargetMessage.of(Target(0, 0, 570, purpose="palsy")))
+        eventually(lambda: all(frozen()))
+        client.request("subject.set", id="next")
+        assert frozen() == [False, False]
+
+
+def test_gaze_and_requests_wait_for_no_child(start, video):
+    daemon = start("--source", video, "--loop")
+    with Client(daemon.port) as client:
+        next(client.messages("fixations", "saccades"))
+        children = psutil.Process(daemon.process.pid).children()
+        finder = next(child for child in children if child.nice() == os.nice(0) + 10)
+        finder.suspend()
+        client.request("subject.set", id="next")
+        assert sum(sample.valid for sample in itertools.islice(client.gaze(), 300)) > 150
+        assert client.status()["eyes"][0]["model_problem"] is None
+        finder.resume()
 
 
 def test_no_screen_is_ever_assumed(start, video):

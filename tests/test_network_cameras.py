@@ -72,7 +72,7 @@ def test_a_lost_camera_is_announced_and_returns_while_the_other_streams(start, j
     with MjpegCamera([jpeg]) as right, MjpegCamera([jpeg]) as left:
         daemon = start("--source", right.url, "--source", left.url)
         with Client(daemon.port) as client:
-            stream, heard = client.messages("pupil.", "notify.source."), []
+            stream, heard = client.messages("pupil.0.2d", "pupil.1.2d", "notify.source."), []
 
             def seconds_until(topic):
                 began_ns = now_ns()

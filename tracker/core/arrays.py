@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Bytes: TypeAlias = NDArray[Any]  # uint8, which OpenCV's stubs cannot promise
 Floats: TypeAlias = NDArray[np.floating[Any]]
+Complexes: TypeAlias = NDArray[np.complex128]  # points of a plane
 Matrix: TypeAlias = NDArray[Any]  # from OpenCV, whose stubs lose the element type
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]

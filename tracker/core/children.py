@@ -19,13 +19,6 @@ def yield_priority(steps: int) -> None:
         os.nice(steps)
 
 
-def use_only_spare_time() -> None:
-    """Linux lets even a nice process finish its slice of 3 ms, but not an idle one."""
-    if sys.platform == "linux":
-        with contextlib.suppress(OSError):  # some sandboxes refuse
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
-
-
 def detached(module: str, *arguments: str) -> subprocess.Popen[bytes]:
     """A program that is apart from us in every way, so that it can outlive us."""
     return subprocess.Popen(

@@ -1,10 +1,13 @@
 """What every source gives the daemon."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from firmware_config.rig import View
 from tracker.core.arrays import Bytes
 from tracker.core.pupil import Pupil
+
+if TYPE_CHECKING:
+    from calibration.slippage import Slip
 
 
 class Frame(NamedTuple):
@@ -15,6 +18,7 @@ class Frame(NamedTuple):
     view: View = View()  # how `image` was made from `jpeg`
     # A replay's frames come tracked, and with the events stamped relative to them.
     pupil: Pupil | None = None
+    slip: "Slip | None" = None
     events: tuple[dict[str, Any], ...] = ()
 
 

@@ -17,3 +17,4 @@ class Gaze(NamedTuple):
     y_deg: float = math.nan  # upwards
     diameter_mm: float = math.nan
     axis: tuple[float, float, float] = (math.nan,) * 3  # of the pupil, in the camera's frame
+    scale_error: float = math.nan  # the standard error of sizes and angles, as a share of them

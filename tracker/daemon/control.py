@@ -186,4 +186,10 @@ class Controller:
             self.publish(notification("frame_publishing.started", format=self._previews.format))
         elif subject == topics.TARGET:
             shown = topics.parse(subject, parts[-1])
-            self._stage.show(shown and shown.target())
+            self._stage.show(target := shown and shown.target())
+            self._subject.shown(target)
+        elif subject == "pupil_detector.set_properties":
+            match note:
+                case {"values": {"is_long_term_model_frozen": bool(frozen)}}:
+                    eyes = [eye.id for eye in self._eyes if note.get("eye_id") in (eye.id, None)]
+                    self._subject.freeze(eyes, frozen)

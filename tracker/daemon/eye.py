@@ -3,11 +3,13 @@
 import collections
 import secrets
 import threading
+from time import sleep
 from typing import NamedTuple
 
 import zmq
 
-from firmware_config.rig import Camera
+from calibration.observations import Intrinsics
+from firmware_config.rig import Camera, Role
 from tracker.core.clock import SECOND, now_ns
 from tracker.core.errors import InputError
 from tracker.core.frames import Frame, Source
@@ -22,6 +24,9 @@ from tracker.stream.pupil_time import PupilTime
 from tracker.stream.sample_messages import pupil_2d
 
 LATENCIES_KEPT = 20_000
+GIVE_WAY_S = 0.003  # to the other eye and to subscribers, before work that can wait
+SAMPLES_KEPT = 2000  # that wait to be sorted into events, as rows of these columns:
+TIME, DEGREES, CONFIDENCE, MODELLED, CALIBRATED, STARTED = 0, slice(1, 3), 3, 4, 5, 6
 
 
 class Counts(NamedTuple):
@@ -40,7 +45,11 @@ class EyeLoop:
         self.pupil, self.film = NO_PUPIL, Film(self.id)
         self.counts = Counts()
         self.latencies_ns: collections.deque[int] = collections.deque(maxlen=LATENCIES_KEPT)
-        self.estimator = GazeEstimator()
+        face = camera.settings.role is Role.FACE
+        self.estimator = GazeEstimator(
+            Intrinsics(0, 0, camera.field_of_view_deg, face, camera.roll_deg)
+        )
+        self.samples = collections.deque[tuple[float, ...]](maxlen=SAMPLES_KEPT)
 
     def run(
         self,
@@ -51,7 +60,7 @@ class EyeLoop:
         lit: bool,
     ) -> None:
         """Until the source ends or is closed. A rig that is `lit` by us also reports brightness."""
-        stream_id = secrets.randbits(31)
+        stream_id, pause_s, done_ns = secrets.randbits(31), 0.0, now_ns()
         while (frame := self.source.read()) is not None:
             with self.between_frames:
                 start_ns = now_ns()
@@ -61,17 +70,22 @@ class EyeLoop:
                 except InputError as error:
                     raise InputError(f"{self.source.name}: {error}") from None
                 self.frame, self.pupil = frame, pupil
-                gaze = self.estimator.update(pupil, frame.capture_ns / SECOND)
-                model, model_id = self.estimator.model, self.estimator.model_id
+                estimator, time_s = self.estimator, frame.capture_ns / SECOND
+                gaze = estimator.update(frame.image, pupil, time_s, frame.slip)
+                model = None if estimator.problem else estimator.model
+                slip, model_id = estimator.slip, estimator.model_id
             _, seq, valid = self.counts
             timestamp = time.at(frame.capture_ns)
-            message = pupil_2d(self.id, stream_id, seq, frame, gaze, timestamp)
+            message = pupil_2d(self.id, stream_id, seq, frame, gaze, slip, timestamp)
             message.detect_start_ns = start_ns
             if lit:
                 message.brightness = float(frame.image[::16, ::16].mean())
             send(socket, message)
+            degrees = (0 * pupil.x,) * 2
             if model:
-                gaze_stream.publish(socket, message, gaze, model, model_id)
+                degrees = gaze_stream.publish(socket, message, gaze, model, model_id)
+            flags = bool(model), bool(model and model.calibrated)
+            self.samples.append((time_s, *degrees, pupil.confidence, *flags, start_ns / SECOND))
 
             self.counts = Counts(frame.frame_id + 1, seq + 1, valid + pupil.valid)
             self.latencies_ns.append(message.publish_ns - frame.capture_ns)
@@ -81,3 +95,8 @@ class EyeLoop:
                 )
             self.film.offer(frame, message, state)
             previews.offer(self.id, frame, timestamp)
+            # Never more than a share of the idle time, so it cannot make the loop fall behind.
+            sleep(pause_s := min(GIVE_WAY_S, (pause_s + (start_ns - done_ns) / SECOND) / 2))
+            with self.between_frames:
+                self.estimator.improve()
+            done_ns = now_ns()

@@ -11,7 +11,7 @@ from tracker.core.clock import MILLISECOND, now_ns
 from tracker.core.gaze import PAIRED_WITHIN, Gaze
 from tracker.stream import sample_messages
 from tracker.stream.messages import encode, pack
-from tracker.stream.schemas import GazeMessage, PupilMessage, Sample
+from tracker.stream.schemas import GazeMessage, Pair, PupilMessage, Sample
 
 LONGEST_PERIOD_NS = 100 * MILLISECOND
 
@@ -39,15 +39,17 @@ class GazeStream:
         gaze: Gaze,
         model: EyeModel,
         model_id: int,
-    ) -> None:
+    ) -> Pair:
+        """Returns its degrees from between the eyes, or NaN."""
         pupil_3d = sample_messages.pupil_3d(pupil, self._seq[pupil.id], model, model_id, gaze)
         self._seq[pupil.id] += 1
-        message = sample_messages.one_eye(pupil_3d, gaze, model.calibrated, self.screen)
+        message = sample_messages.one_eye(pupil_3d, gaze, model, self.screen)
         send(socket, message)
         alone = self._pair(pupil.id, message)
         send(socket, pupil_3d)
         if alone:
             self._send_surface(socket, message)
+        return sample_messages.from_between(message, self.screen)
 
     def _send_surface(self, socket: zmq.Socket[bytes], gaze: GazeMessage) -> None:
         if gaze.calibrated and self.screen:

@@ -61,7 +61,10 @@ class Requests:
             "recorder.alive": lambda fields: recorder.alive(field_of(fields, "rec_path", str)),
             "screen.set": self._set_screen,
             "calibration.get": lambda _: subject.calibration(),
-            "calibration.set": lambda fields: subject.calibrate(fields.get("calibration")),
+            "calibration.set": lambda fields: subject.calibrate(
+                fields.get("calibration"), field_of(fields, "placed", bool, default=False)
+            ),
+            "scale.freeze": self._freeze,
             "frame.get": self._get_frame,
             "region.set": self._set_region,
             "camera.set": self._set_camera,
@@ -92,6 +95,10 @@ class Requests:
     def _set_screen(self, fields: Message) -> None:
         self._subject.gaze.screen = screen = screen_of(fields)
         self._publish(notification("screen.changed", **screen._asdict()))
+
+    def _freeze(self, fields: Message) -> None:
+        eyes = self._eyes if fields.get("eye") is None else [self._eye(fields).id]
+        self._subject.freeze(eyes, field_of(fields, "frozen", bool, default=True))
 
     def _get_frame(self, fields: Message) -> Message:
         eye = self._eye(fields)

@@ -12,7 +12,6 @@ from pathlib import Path
 import cv2
 import zmq
 
-from calibration import model
 from firmware_config.illuminator import Illuminator
 from firmware_config.rig import Rig
 from tracker.core.clock import MILLISECOND, SECOND, now_ns
@@ -24,6 +23,7 @@ from tracker.daemon.previews import Previews
 from tracker.detection.backends import choose_backend
 from tracker.detection.tracker import PupilTracker
 from tracker.detection.warmup import warm_up
+from tracker.gaze import estimator
 from tracker.sources.simulator import Stage
 from tracker.stream.access import Access
 from tracker.stream.backbone import Backbone
@@ -94,7 +94,7 @@ def run(
 
 def _warm_up() -> None:
     warm_up()
-    model.warm_up()
+    estimator.warm_up()
 
 
 def _catch_signals(stack: contextlib.ExitStack) -> list[int]:

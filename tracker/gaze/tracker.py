@@ -1,36 +1,39 @@
 """What the daemon does for one eye, in this process."""
 
-import numpy as np
+import math
 
-from calibration.modeller import Modeller
-from calibration.observations import Intrinsics, observations_of
+from calibration.observations import Intrinsics
 from tracker.core.arrays import Bytes
+from tracker.core.errors import InputError
 from tracker.core.gaze import Gaze
+from tracker.detection.frames import checked_frame
 from tracker.detection.tracker import PupilTracker
-from tracker.gaze.estimator import GazeEstimator
+from tracker.gaze.estimator import GazeEstimator, warm_up
 
 
 class GazeTracker:
-    """From one eye's frames to degrees and millimetres."""
+    """From one eye's frames to degrees and millimetres. The same frames give the same results."""
 
-    def __init__(self) -> None:
-        self._pupils, self._estimator = PupilTracker(), GazeEstimator()
-        self._modeller: Modeller | None = None
+    def __init__(self, field_of_view_deg: float | None = None) -> None:
+        """The field of view is across the picture's width. It helps a little, if it is known."""
+        self._pupils = PupilTracker()
+        warm_up()
+        self._estimator = GazeEstimator(Intrinsics(0, 0, field_of_view_deg))
+
+    @property
+    def frozen(self) -> bool:
+        """While it is set, the eye's model and scale stay as they are. Slips are still followed."""
+        return self._estimator.frozen
+
+    @frozen.setter
+    def frozen(self, frozen: bool) -> None:
+        self._estimator.frozen = frozen
 
     def update(self, gray: Bytes, time_s: float) -> Gaze:
-        gaze = self._estimator.update(self._pupils.detect(gray), time_s)
-        waiting = self._estimator.unmodelled
-        if time_s - waiting[0][0] > 0.09:
-            modeller = self._modeller = self._modeller or Modeller(
-                Intrinsics(gray.shape[1], gray.shape[0])
-            )
-            modeller.add(
-                observations_of(
-                    np.array([t for t, _ in waiting]),
-                    [p[1:7] for _, p in waiting],
-                    [p.glints for _, p in waiting],
-                )
-            )
-            waiting.clear()
-            self._estimator.adopt(None if modeller.problem else modeller.model)
+        """Track a two-dimensional uint8 image, which was taken at `time_s` on any clock."""
+        if not math.isfinite(time_s):
+            raise InputError(f"a frame's time must be a number of seconds, not {time_s}")
+        frame = checked_frame(gray)
+        gaze = self._estimator.update(frame, self._pupils.detect(frame), float(time_s))
+        self._estimator.improve()
         return gaze

@@ -66,7 +66,7 @@ class CalibrationResult:
 
 def _references(recording: Recording, eye: int, purpose: str) -> list[Reference]:
     return [
-        Reference(target.name, target.x_deg, target.y_deg, start_s, end_s)
+        Reference(target.name, *target.seen_by(eye), start_s, end_s)
         for target, start_s, end_s in recording.targets()
         if target.purpose == purpose and target.covered != eye
     ]
@@ -108,7 +108,10 @@ class Calibrating:
         if self._alone:
             display.ask("Take the cover away.")
         fitted = {eye: each.model for eye, each in result.outcomes.items() if each.model}
-        models = {eye: replace(model, alone=bool(self._alone)) for eye, model in fitted.items()}
+        models = {
+            eye: replace(model, alone=bool(self._alone), vergent=True)
+            for eye, model in fitted.items()
+        }
         if models:
             quality = {eye: fitting.quality(result.checks[eye]) for eye in models}
             result.path = _adopt(self._session.client, Calibration(result.subject, models, quality))
@@ -142,7 +145,9 @@ def _fit(recording: Recording, eye: int) -> Outcome:
     during = np.zeros(len(seen.times_s), bool)
     for reference in references:
         during |= (seen.times_s >= reference.start_s) & (seen.times_s < reference.end_s)
-    return fitting.calibrate(seen.take(during), references, recording.intrinsics(eye))
+    return fitting.calibrate(
+        seen.take(during), references, recording.intrinsics(eye), recording.scale(eye)
+    )
 
 
 def _validated(recording: Recording, eye: int, outcome: Outcome) -> tuple[Outcome, list[Check]]:
@@ -161,7 +166,7 @@ def _validated(recording: Recording, eye: int, outcome: Outcome) -> tuple[Outcom
 
 def _adopt(client: Client, calibration: Calibration) -> Path:
     """The file holds both eyes, if the other was calibrated earlier."""
-    client.request("calibration.set", calibration=calibration.to_dict())
+    client.request("calibration.set", calibration=calibration.to_dict(), placed=True)
     return calibrations.save(Calibration.from_dict(client.request("calibration.get")))
 
 
@@ -212,16 +217,18 @@ def correct_drift(session: Session, display: Display) -> Message:
     for eye, model in calibration.eyes.items():
         seen, references = recording.observations(eye), _references(recording, eye, DRIFT)
         reference = references[-1 if model.alone else 0]
+        if not model.vergent:
+            reference = reference._replace(x_deg=target.x_deg, y_deg=target.y_deg)
         check = fitting.check(seen.times_s, model.degrees(seen.ellipses), reference)
         if check.error_deg <= FURTHEST_DRIFT_DEG:
-            drifts[eye] = np.array([check.x_deg - target.x_deg, check.y_deg - target.y_deg])
+            drifts[eye] = np.array([check.x_deg - reference.x_deg, check.y_deg - reference.y_deg])
             moved[eye] = replace(model, correction=model.correction - np.eye(6, 1) * drifts[eye])
     if not drifts:
         raise GazedError(
             f"no eye held the target to within {FURTHEST_DRIFT_DEG:g}°; try again, or calibrate"
         )
     corrected = replace(calibration, eyes=moved)
-    session.client.request("calibration.set", calibration=corrected.to_dict())
+    session.client.request("calibration.set", calibration=corrected.to_dict(), placed=True)
     return {"drift_deg": {EYES[eye]: drift.tolist() for eye, drift in drifts.items()}}
 
 

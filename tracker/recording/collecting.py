@@ -38,11 +38,12 @@ def collect(payloads: Iterable[Payload], path: Path) -> Recording:
         topic = str(message.get("topic", topic)) if topic == OTHER else topic
         entry = Entry(topic, message, arrival_ns)
         (annotations if topic.startswith(ANNOTATION) else messages).append(entry)
-    pupils, glints, pupils_3d, gaze, offset_ns = samples.tables()
+    pupils, glints, slips, pupils_3d, gaze, offset_ns = samples.tables()
     return Recording(
         path=path,
         pupils=pupils,
         glints=glints,
+        slips=slips,
         pupils_3d=pupils_3d,
         gaze=gaze,
         annotations=annotations,

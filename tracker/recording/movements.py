@@ -10,12 +10,19 @@ from tracker.events import classifier
 from tracker.events.both_eyes import EyeSamples, cyclopean
 
 
-def degrees_of(seen: Observations, gaze: Records) -> tuple[Floats, Mask]:
+def from_between(gaze: Records) -> tuple[Floats, Floats]:
+    """The degrees of what is looked at, from between the eyes."""
+    x, y, z = (gaze[name].astype(float) for name in ("point_x", "point_y", "point_z"))
+    return np.degrees(np.arctan2(x, z)), np.degrees(np.arctan2(-y, np.hypot(x, z)))
+
+
+def degrees_of(seen: Observations, gaze: Records, own: bool = True) -> tuple[Floats, Mask]:
     """An eye's gaze for each of its pupils, and which of them had an eye model at all."""
+    found = np.column_stack((gaze["x_deg"], gaze["y_deg"]) if own else from_between(gaze))
     degrees, modelled = np.full((len(seen.times_s), 2), np.nan), np.zeros(len(seen.times_s), bool)
     times_s = gaze["capture_ns"] / SECOND
-    _, own, its = np.intersect1d(seen.times_s, times_s, return_indices=True)
-    degrees[own], modelled[own] = np.column_stack([gaze["x_deg"], gaze["y_deg"]])[its], True
+    _, rows, its = np.intersect1d(seen.times_s, times_s, return_indices=True)
+    degrees[rows], modelled[rows] = found[its], True
     return degrees, modelled
 
 
@@ -33,7 +40,7 @@ def movements_in(pupils: dict[int, Observations], gaze: dict[int, Records]) -> l
     modelled, unmodelled = {}, []
     spans_s = [own["capture_ns"][[0, -1]] / SECOND for own in gaze.values() if len(own)]
     for eye, seen in pupils.items():
-        degrees, has_model = degrees_of(seen, gaze[eye])
+        degrees, has_model = degrees_of(seen, gaze[eye], own=False)
         samples = EyeSamples(seen.times_s, degrees, seen.occluded())
         modelled[eye] = samples.take(has_model)
         outside = np.ones(len(seen.times_s), bool)

@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from calibration.eyeball import PUPIL_ARM_MM
+from calibration.model import EyeModel
 from calibration.stored import Calibration
-from firmware_config.screen import NO_SCREEN, Screen
+from firmware_config.screen import EYE_CENTRES_MM, NO_SCREEN, Screen
 from tracker.core.arrays import Floats, Records
 from tracker.core.errors import InputError
 from tracker.core.eyes import BOTH_EYES, EYES, LEFT, RIGHT
 from tracker.core.gaze import PAIRED_WITHIN
 from tracker.gaze.stored_pupils import GazeTrace, gaze_of
 from tracker.recording.columns import GAZE_COLUMNS, PUPIL_3D_COLUMNS, axes
+from tracker.recording.movements import from_between
 from tracker.recording.reader import Entry
 from tracker.recording.tables import Recording
 from tracker.stream.messages import notification
@@ -37,11 +39,17 @@ def recalibrated(recording: Recording, calibration: Calibration) -> Recording:
             raise InputError(
                 f"{recording.path}: the {EYES[eye]} eye was calibrated at another size"
             )
-        trace = gaze_of(recording.observations(eye), intrinsics, model)
+        steadied = not np.isnan(recording.slips).all()
+        trace = gaze_of(recording.observations(eye), intrinsics, model, steadied)
         pupils = recording.pupils[recording.pupils["eye"] == eye]
-        gaze[eye] = _aimed(_like(pupils, GAZE_COLUMNS), trace.degrees, screen)
+        gaze[eye] = _aimed(
+            _like(pupils, GAZE_COLUMNS),
+            trace.degrees,
+            screen,
+            EYE_CENTRES_MM[eye][0] * model.vergent,
+        )
         gaze[eye]["calibrated"] = True
-        pupils_3d.append(_pupils_3d(pupils, trace, model.eyeball.picture, model.scale_error))
+        pupils_3d.append(_pupils_3d(pupils, trace, model, recording.slips_of(eye)))
     every = np.concatenate([*gaze.values(), _both_eyes(gaze[RIGHT], gaze[LEFT], screen)])
     note = notification(CALIBRATION_CHANGED, calibration=calibration.to_dict())
     return replace(
@@ -60,28 +68,31 @@ def _like(samples: Records, columns: list[tuple[str, str]]) -> Records:
     return table
 
 
-def _aimed(gaze: Records, degrees: Floats, screen: Screen) -> Records:
+def _aimed(gaze: Records, degrees: Floats, screen: Screen, from_mm: float = 0.0) -> Records:
     gaze["valid"] = np.isfinite(degrees[:, 0])
     gaze["confidence"] *= gaze["valid"]
     gaze["x_deg"], gaze["y_deg"] = degrees.T
-    places = np.reshape([screen.place(*each) for each in degrees.tolist()], (-1, 2))
+    places = np.reshape([screen.place(x, y, from_mm) for x, y in degrees.tolist()], (-1, 2))
     gaze["norm_x"], gaze["norm_y"] = places.T
     gaze["point_x"], gaze["point_y"], gaze["point_z"] = screen.point_mm(*places.T)
     return gaze
 
 
-def _pupils_3d(
-    pupils: Records, trace: GazeTrace, picture: tuple[int, int], scale_error: float
-) -> Records:
-    table = _like(pupils, PUPIL_3D_COLUMNS)
-    for names, values in ((axes("sphere"), trace.centres_mm), (axes("normal"), trace.axes)):
-        for name, column in zip(names, values.T, strict=True):
-            table[name] = column
-    table["diameter_mm"], table["sphere_radius"] = trace.diameter_mm, PUPIL_ARM_MM
-    table["model_confidence"] = max(1 - scale_error, 0)
-    table["projected_x"] = (picture[0] - 1) / 2 + trace.px_per_mm * table["sphere_x"]
-    table["projected_y"] = (picture[1] - 1) / 2 + trace.px_per_mm * table["sphere_y"]
-    table["projected_size"] = 2 * trace.px_per_mm * PUPIL_ARM_MM
+def _pupils_3d(pupils: Records, trace: GazeTrace, model: EyeModel, slips: Floats) -> Records:
+    table, eye = _like(pupils, PUPIL_3D_COLUMNS), model.eyeball
+    middle, (x, y, z) = complex(eye.middle_x, eye.middle_y), trace.centres_mm.T
+    zooms = slips[:, 2] * np.exp(1j * np.radians(slips[:, 3]))
+    seen_at = zooms * (middle + (x + 1j * y) * eye.focal_px / z) + slips[:, :2] @ (1, 1j)
+    px_per_mm = slips[:, 2] * eye.focal_px / z / eye.size
+    sphere = np.array([(seen_at - middle).real, (seen_at - middle).imag, 0 * z + eye.focal_px])
+    for name, column in zip(
+        axes("sphere", "normal"), [*sphere / px_per_mm, *trace.axes.T], strict=True
+    ):
+        table[name] = column
+    table["diameter_mm"], table["sphere_radius"] = trace.diameter_mm, eye.size * PUPIL_ARM_MM
+    table["model_confidence"] = max(1 - model.scale_error, 0)
+    table["projected_x"], table["projected_y"] = seen_at.real, seen_at.imag
+    table["projected_size"] = 2 * px_per_mm * table["sphere_radius"]
     return table[np.isfinite(trace.diameter_mm)]
 
 
@@ -101,8 +112,8 @@ def _both_eyes(right: Records, left: Records, screen: Screen) -> Records:
     used = pairs["valid"] & (pairs["calibrated"] == both["calibrated"])
     counts = np.where(used.any(axis=0), used.sum(axis=0), np.nan)
     x, y, confidence = (
-        np.where(used, pairs[name], 0).sum(axis=0) / counts
-        for name in ("x_deg", "y_deg", "confidence")
+        np.where(used, values, 0).sum(axis=0) / counts
+        for values in (*from_between(pairs), pairs["confidence"])
     )
     both["confidence"] = np.nan_to_num(confidence)
     return _aimed(both, np.column_stack([x, y]), screen)

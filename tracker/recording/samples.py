@@ -23,6 +23,7 @@ _pack_origin = struct.Struct("=qq").pack
 class Tables(NamedTuple):
     pupils: Records
     glints: Floats
+    slips: Floats
     pupils_3d: Records
     gaze: Records
     clock_offset_ns: int  # of the daemon's clock from that of the arrivals
@@ -90,9 +91,9 @@ class Samples:
     """Any program could publish on the daemon's topics, so what it sent is sifted out."""
 
     def __init__(self) -> None:
-        self._pupils, self._glints = _Table(PUPIL_COLUMNS), bytearray()
+        self._pupils, self._extras = _Table(PUPIL_COLUMNS), bytearray()
         self._pupils_3d, self._gaze = _Table(PUPIL_3D_COLUMNS), _Table(GAZE_COLUMNS)
-        self._pack_glints = struct.Struct(f"={2 * GLINTS}f").pack
+        self._pack_extras = struct.Struct(f"={2 * GLINTS + 4}f").pack
         self.pictures: dict[int, tuple[int, int]] = {}  # each eye's width and height
 
     def take(self, message: Any, arrival_ns: int) -> bool:
@@ -116,9 +117,10 @@ class Samples:
             shape = *ellipse.center, *ellipse.axes, quarter_turned(ellipse.angle), *pupil.norm_pos
             if pupil.id not in self.pictures and (picture := pupil.picture()):
                 self.pictures[pupil.id] = picture
-        glints = self._pack_glints(*(sum(pupil.glints or (), ()) + _NO_GLINTS)[: 2 * GLINTS])
+        glints = (sum(pupil.glints or (), ()) + _NO_GLINTS)[: 2 * GLINTS]
+        extras = self._pack_extras(*glints, *(pupil.slip or _NAN[:4]))
         self._pupils.add(pupil, arrival_ns, pupil.id, *_head(pupil), *shape)
-        self._glints += glints
+        self._extras += extras
 
     def _add_pupil_3d(self, pupil: Pupil3dMessage, arrival_ns: int) -> None:
         if pupil.valid:
@@ -136,6 +138,7 @@ class Samples:
     def tables(self) -> Tables:
         offsets_ns: dict[int, int] = {}
         pupils, kept = self._pupils.genuine(offsets_ns)
-        glints = np.frombuffer(self._glints, np.float32).reshape(-1, GLINTS, 2)[kept]
+        extras = np.frombuffer(self._extras, np.float32).reshape(-1, GLINTS + 2, 2)[kept]
+        glints, slips = extras[:, :GLINTS], extras[:, GLINTS:].reshape(-1, 4)
         pupils_3d, gaze = (table.genuine(offsets_ns)[0] for table in (self._pupils_3d, self._gaze))
-        return Tables(pupils, glints, pupils_3d, gaze, next(iter(offsets_ns.values()), 0))
+        return Tables(pupils, glints, slips, pupils_3d, gaze, next(iter(offsets_ns.values()), 0))

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
-from calibration.observations import Intrinsics, Observations
+from calibration.observations import MAGNIFICATION, Intrinsics, Observations, Scale
+from calibration.slippage import NO_SLIP, steadied
 from firmware_config.screen import Screen
 from tracker.core.arrays import Floats, Records
 from tracker.core.clock import SECOND
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from calibration.stored import Calibration
 
 SAMPLE_TABLES, MESSAGE_TABLES = ("pupils", "pupils_3d", "gaze"), ("events", "annotations")
+SCALE_SAMPLES = 500
 
 
 @dataclass
@@ -36,6 +38,7 @@ class Recording:
     path: Path
     pupils: Records  # in the order of arrival; NaN where not valid
     glints: Floats  # for each of `pupils`
+    slips: Floats  # likewise; NaN in a file that was made before they were recorded
     pupils_3d: Records  # for the valid samples
     gaze: Records  # eye 2 is both
     annotations: list[Entry]
@@ -114,13 +117,35 @@ class Recording:
         return Calibration()
 
     def observations(self, eye: int) -> Observations:
-        """One eye's pupils and glints, on the daemon's clock."""
+        """One eye's pupils and glints, on the daemon's clock, with the headset's slips undone."""
         own = self.pupils["eye"] == eye
         samples = self.pupils[own]
         ellipses = np.column_stack([samples[n] for n in ("x", "y", "major", "minor", "angle_deg")])
         times_s = samples["capture_ns"] / SECOND
-        return Observations(
+        seen = Observations(
             times_s, ellipses, samples["confidence"], self.glints[own].astype(float)
+        )
+        return steadied(seen, self.slips_of(eye))
+
+    def slips_of(self, eye: int) -> Floats:
+        slips = self.slips[self.pupils["eye"] == eye]
+        return np.where(np.isnan(slips), NO_SLIP.numbers(), slips)
+
+    def scale(self, eye: int) -> Scale | None:
+        """That of the eye's picture, as its last few millimetres show it."""
+        sized = self.pupils_3d[self.pupils_3d["eye"] == eye][-SCALE_SAMPLES:]
+        if not len(sized):
+            return None
+        own = self.pupils["eye"] == eye
+        rows = np.searchsorted(self.pupils["capture_ns"][own], sized["capture_ns"]).clip(
+            max=own.sum() - 1
+        )
+        major_px = self.pupils["major"][own][rows] / self.slips_of(eye)[rows, 2]
+        px_per_mm = np.median(np.nan_to_num(major_px / sized["diameter_mm"])) / MAGNIFICATION
+        return (
+            Scale(float(px_per_mm), 1 - float(sized["model_confidence"][-1]))
+            if px_per_mm > 0
+            else None
         )
 
     def intrinsics(self, eye: int) -> Intrinsics:

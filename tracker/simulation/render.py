@@ -52,11 +52,11 @@ class EyeRenderer:
     ) -> None:
         """`home` is where the camera was before it slipped. The skin stays where that saw it."""
         self.anatomy, self.look, self.camera = anatomy, look, camera
-        self._rng = np.random.default_rng(look.seed)
+        self._rng, self._home = np.random.default_rng(look.seed), home or camera
         self._light = textures.lighting(self._rng, look, camera)
         self._iris = textures.iris(self._rng, look)
         self._draw_lids = functools.lru_cache(LAYERS_KEPT)(
-            Surround(look, camera, self._light, home or camera).layer
+            Surround(look, camera, self._light, self._home).layer
         )
         # Fresh noise costs more than the rest of the frame; a random stretch of a bank is free.
         bank = look.noise * self._rng.standard_normal(2 * self._light.size, np.float32)
@@ -66,7 +66,7 @@ class EyeRenderer:
         """The same eye, from a camera that has moved along with its lights."""
         x, y, z = np.add(self.camera.aim_mm, by_mm).tolist()
         moved = dataclasses.replace(self.camera, aim_mm=(x, y, z))
-        return EyeRenderer(self.anatomy, self.look, moved, self.camera)
+        return EyeRenderer(self.anatomy, self.look, moved, self._home)
 
     def _layer(self, pose: Pose) -> LidLayer:
         heights = (pose.upper_lid_mm, pose.lower_lid_mm)

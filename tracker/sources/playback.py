@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from calibration.slippage import Slip
 from firmware_config.rig import View
 from tracker.core.arrays import Bytes
 from tracker.core.clock import MILLISECOND, SECOND, now_ns, sleep_until
@@ -107,6 +108,7 @@ class ReplaySource:
                     frame_id,
                     clock_ns,
                     pupil=message.pupil(),
+                    slip=message.slip and Slip.of(*message.slip),
                     events=tuple(_relative(event, message.timestamp) for event in events),
                 )
                 events = []

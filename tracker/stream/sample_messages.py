@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from calibration.eyeball import PUPIL_ARM_MM
+from calibration.slippage import NO_SLIP, Slip
 from firmware_config.screen import EYE_CENTRES_MM, NO_SCREEN, Screen
 from tracker.core.eyes import BOTH_EYES
 from tracker.core.frames import Frame
@@ -38,7 +39,7 @@ _SAME_PLACE = dict.fromkeys(
 
 
 def pupil_2d(
-    eye: int, stream_id: int, seq: int, frame: Frame, gaze: Gaze, timestamp: float
+    eye: int, stream_id: int, seq: int, frame: Frame, gaze: Gaze, slip: Slip, timestamp: float
 ) -> PupilMessage:
     """The sender fills in `detect_start_ns` and `publish_ns`."""
     pupil, (height, width) = gaze.pupil, frame.image.shape[:2]
@@ -64,6 +65,8 @@ def pupil_2d(
         ellipse=ellipse,
         diameter=ellipse.axes[1],
         diameter_mm=gaze.diameter_mm if gaze.valid else None,
+        scale_error=gaze.scale_error if gaze.valid else None,
+        slip=slip.numbers(),
         bright=pupil.bright if pupil.valid else None,
         glints=pupil.glints if pupil.valid else None,
     )
@@ -73,10 +76,13 @@ def pupil_3d(
     pupil: PupilMessage, seq: int, model: "EyeModel", model_id: int, gaze: Gaze
 ) -> Pupil3dMessage:
     eye = model.eyeball
-    px_per_mm = eye.focal_px / eye.z
+    slip = Slip.of(*pupil.slip) if pupil.slip else NO_SLIP
+    seen_at, px_per_mm = slip.moved(eye.centre_px), abs(slip.zoom) * eye.focal_px / eye.z
+    mm_per_px, arm_mm = eye.size / px_per_mm, eye.size * PUPIL_ARM_MM
+    offset = seen_at.real - eye.middle_x, seen_at.imag - eye.middle_y, eye.focal_px
+    sphere = mm_per_px * offset[0], mm_per_px * offset[1], mm_per_px * offset[2]
     (x, y, z), diameter = (gaze.axis, gaze.diameter_mm) if gaze.valid else (_ZEROS, 0.0)
-    centre = eye.x + PUPIL_ARM_MM * x, eye.y + PUPIL_ARM_MM * y, eye.z + PUPIL_ARM_MM * z
-    seen_at = eye.middle_x + px_per_mm * eye.x, eye.middle_y + px_per_mm * eye.y
+    centre = sphere[0] + arm_mm * x, sphere[1] + arm_mm * y, sphere[2] + arm_mm * z
     shared: Message = structs.asdict(pupil) | {
         "topic": topics.pupil_3d_topic(pupil.id),
         "method": METHOD_3D,
@@ -88,13 +94,15 @@ def pupil_3d(
         **shared,
         location=pupil.ellipse.center,
         diameter_3d=diameter,
-        model_confidence=max(1 - model.scale_error, 0.0) if gaze.valid else 0.0,
+        model_confidence=max(1 - gaze.scale_error, 0.0) if gaze.valid else 0.0,
         model_id=model_id,
         theta=math.acos(y) if gaze.valid else 0.0,
         phi=math.atan2(z, x),
-        sphere=Sphere((eye.x, eye.y, eye.z), PUPIL_ARM_MM),
+        sphere=Sphere(sphere, arm_mm),
         circle_3d=Circle(centre if gaze.valid else _ZEROS, (x, y, z), diameter / 2),
-        projected_sphere=PupilEllipse(seen_at, (2 * px_per_mm * PUPIL_ARM_MM,) * 2, 0.0),
+        projected_sphere=PupilEllipse(
+            (seen_at.real, seen_at.imag), (2 * px_per_mm * PUPIL_ARM_MM,) * 2, 0.0
+        ),
     )
 
 
@@ -104,11 +112,12 @@ def _gaze(
     degrees: Pair | None,
     calibrated: bool,
     screen: Screen | None,
+    from_mm: float = 0.0,
 ) -> GazeMessage:
     """With the counts, times, confidence and pupil size of `frame`."""
     place, point, plane = (0.0, 0.0), _ZEROS, screen or NO_SCREEN
     if degrees:
-        place = plane.place(*degrees)
+        place = plane.place(*degrees, from_mm)
         point = plane.point_mm(*place)
     return GazeMessage(
         topic=topics.gaze_topic(eye),
@@ -121,6 +130,7 @@ def _gaze(
         valid=bool(degrees),
         confidence=frame.confidence,
         diameter_mm=frame.diameter_mm,
+        scale_error=frame.scale_error,
         calibrated=calibrated,
         x_deg=degrees[0] if degrees else None,
         y_deg=degrees[1] if degrees else None,
@@ -131,15 +141,21 @@ def _gaze(
 
 
 def one_eye(
-    pupil: Pupil3dMessage, gaze: Gaze, calibrated: bool, screen: Screen | None
+    pupil: Pupil3dMessage, gaze: Gaze, model: "EyeModel", screen: Screen | None
 ) -> GazeMessage:
     degrees = (gaze.x_deg, gaze.y_deg) if gaze.valid else None
-    message, centre = _gaze(pupil.id, pupil, degrees, calibrated, screen), EYE_CENTRES_MM[pupil.id]
+    centre = EYE_CENTRES_MM[pupil.id]
+    message = _gaze(pupil.id, pupil, degrees, model.calibrated, screen, centre[0] * model.vergent)
     length = math.dist(message.gaze_point_3d, centre)
     x, y, z = ((to - at) / length for to, at in zip(message.gaze_point_3d, centre, strict=True))
     message.eye_center_3d, message.gaze_normal_3d = centre, (x, y, z) if gaze.valid else _ZEROS
     message.base_data = [pupil]
     return message
+
+
+def from_between(gaze: GazeMessage, screen: Screen | None) -> Pair:
+    """The degrees of what one eye looks at, from between the eyes; so they hold through a wink."""
+    return (screen or NO_SCREEN).degrees(*gaze.norm_pos) if gaze.valid else (math.nan, math.nan)
 
 
 def both_eyes(
@@ -153,12 +169,16 @@ def both_eyes(
         return (getattr(used[0], name) + getattr(used[-1], name)) / 2
 
     later = right if right.capture_ns >= left.capture_ns else left
-    degrees = (mean("x_deg"), mean("y_deg")) if used else None
+    degrees = None
+    if used:
+        first, last = from_between(used[0], screen), from_between(used[-1], screen)
+        degrees = (first[0] + last[0]) / 2, (first[1] + last[1]) / 2
     both = _gaze(BOTH_EYES, later, degrees, calibrated, screen)
     both.seq, both.stream_id = seq, stream_id
     both.timestamp = (right.timestamp + left.timestamp) / 2
     both.confidence = mean("confidence") if used else 0.0
     both.diameter_mm = mean("diameter_mm") if used else None
+    both.scale_error = mean("scale_error") if used else None
     both.eyes_used = [topics.GAZE_EYES[eye.topic] for eye in used]
     both.eye_centers_3d = {"0": right.eye_center_3d, "1": left.eye_center_3d}
     both.gaze_normals_3d = {"0": right.gaze_normal_3d, "1": left.gaze_normal_3d}

@@ -45,6 +45,7 @@ class Sample(Struct, gc=False, kw_only=True, omit_defaults=True):
     confidence: float
     norm_pos: Pair
     diameter_mm: float | None = math.nan  # nil on the wire if not known; absent from early files
+    scale_error: float | None = math.nan  # likewise
 
 
 class PupilMessage(Sample, kw_only=True):
@@ -56,6 +57,7 @@ class PupilMessage(Sample, kw_only=True):
     glints: tuple[Pair, ...] | None
     detect_start_ns: int
     brightness: float | None = None
+    slip: tuple[Finite, Finite, Annotated[float, Meta(gt=0, le=1e3)], Finite] | None = None
 
     def pupil(self) -> Pupil:
         if not self.valid:

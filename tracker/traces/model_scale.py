@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration import mapping
+from calibration.eyeball import AXIS, DIAMETER, poses
+from calibration.fitting import fit_eyeball
 from calibration.targets import REACTION_S
 from tracker.core.arrays import Floats
 from tracker.core.errors import InputError
 from tracker.core.eyes import BOTH_EYES, EYES
 from tracker.core.targets import PEN, Presentation, Target
-from tracker.gaze.stored_pupils import model_gaze
 from tracker.traces.recordings import UNKNOWN_DIRECTION, UNKNOWN_EYE
 from tracker.traces.traces import EyeTrace, Filmed, TargetTrace, Traces
 
@@ -25,6 +26,7 @@ FOLLOWS = 0.7  # the least correlation between an eye and its targets
 LEAST_FOLLOWED_DEG = 3.0
 LONGEST_TARGET_S = 60.0  # for a last one that nothing took away
 AHEAD_DEG = 1.0
+ROUGH = 0.12
 
 
 class _Hold(NamedTuple):
@@ -88,12 +90,17 @@ def _in_model_scale(
     trace: EyeTrace, filmed: Filmed, eye: int, run: list[Presentation]
 ) -> tuple[EyeTrace, bool, str | None]:
     """The new trace; whether its directions are confirmed; and any problem with its model."""
-    gaze, problem = model_gaze(filmed.seen, filmed.intrinsics)
-    if not (found := np.isfinite(gaze.axes[:, 0])).any():
-        return replace(trace, degrees=gaze.axes[:, :2]), True, None
+    fit = fit_eyeball(filmed.seen, filmed.intrinsics, filmed.scale)
+    solved = fit and poses(fit.eyeball, filmed.seen.ellipses)
+    if not fit or solved is None or not (found := np.isfinite(solved[:, 0])).any():
+        return replace(trace, degrees=trace.degrees * np.nan), True, None
+    every = solved[:, AXIS]
+    problem = (
+        f"their scale is only known to {fit.scale_error:.0%}" if fit.scale_error > ROUGH else None
+    )
     holds = []
     for shown in run:
-        axes = gaze.axes[_rows(trace, shown)][found[_rows(trace, shown)]]
+        axes = every[_rows(trace, shown)][found[_rows(trace, shown)]]
         if shown.target.covered != eye and shown.target.to_x_deg is None and len(axes):
             holds.append(_Hold(shown.target, np.median(axes, axis=0)))
 
@@ -103,16 +110,16 @@ def _in_model_scale(
     forwards = [hold.axis for hold in ahead]
     if not ahead and filmed.calibration and trace.valid.any():
         nearest = np.argsort(np.hypot(*trace.degrees.T))[:20]
-        forwards = list(gaze.axes[nearest][found[nearest]])
-    forward = np.median(forwards or gaze.axes[found], axis=0)
+        forwards = list(every[nearest][found[nearest]])
+    forward = np.median(forwards or every[found], axis=0)
     frame = mapping.upright_frame(forward, filmed.intrinsics.roll_deg)
 
     faced = _facing(holds, frame) if holds else None
     if faced is None and filmed.calibration:
         left, _, right = np.linalg.svd(filmed.calibration.frame[:2] @ frame[:2].T)
         faced = np.vstack([left @ right @ frame[:2], frame[2]])
-    degrees = mapping.degrees_of(gaze.axes, frame if faced is None else faced)
-    return replace(trace, degrees=degrees, pupil_mm=gaze.diameter_mm), faced is not None, problem
+    degrees = mapping.degrees_of(every, frame if faced is None else faced)
+    return replace(trace, degrees=degrees, pupil_mm=solved[:, DIAMETER]), faced is not None, problem
 
 
 def in_model_scale(traces: Traces, run: list[Presentation]) -> Traces:

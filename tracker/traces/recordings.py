@@ -32,7 +32,9 @@ def from_recording(recording: Recording, sides_checked: bool = False) -> Traces:
         _, own, its = np.intersect1d(seen.times_s, sized["capture_ns"] / SECOND, True, True)
         pupil_mm[own] = sized["diameter_mm"][its]
         seen = seen._replace(times_s=seen.times_s - origin_s)
-        filmed = Filmed(seen, recording.intrinsics(eye), calibration.eyes.get(eye))
+        filmed = Filmed(
+            seen, recording.intrinsics(eye), calibration.eyes.get(eye), recording.scale(eye)
+        )
         eyes[eye] = EyeTrace(seen.times_s, degrees, pupil_mm, seen.occluded(), filmed)
     presentations = [
         Presentation(target, start_s - origin_s, end_s - origin_s)

@@ -12,7 +12,7 @@ from tracker.core.targets import Presentation
 
 if TYPE_CHECKING:
     from calibration.model import EyeModel
-    from calibration.observations import Intrinsics, Observations
+    from calibration.observations import Intrinsics, Observations, Scale
 
 
 class Filmed(NamedTuple):
@@ -21,6 +21,7 @@ class Filmed(NamedTuple):
     seen: "Observations"
     intrinsics: "Intrinsics"
     calibration: "EyeModel | None" = None
+    scale: "Scale | None" = None
 
 
 class FileRows(NamedTuple):

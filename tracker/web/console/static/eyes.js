@@ -102,7 +102,7 @@ export function showStatus({ eyes, illuminator }) {
     card.root.hidden = !eye;
     if (!eye) continue;
     card.root.classList.toggle("lost", Boolean(eye.problem));
-    const model = eye.face_problem ?? (eye.model_problem ? "no eye model" : eye.calibrated ? "calibrated" : "eye model fitted");
+    const model = eye.face_problem ?? (eye.model_problem ? "no eye model" : eye.calibrated ? "calibrated" : "not calibrated");
     const slip = eye.slip_mm > 0.2 ? ` · slipped ${eye.slip_mm.toFixed(1)} mm` : "";
     $(".state", card.root).textContent = `${eye.width ?? "–"}×${eye.height ?? "–"} · ${model}${slip}`;
     card.modelHint = eye.model_problem ? sentence(eye.model_problem) : "";
