@@ -100,8 +100,11 @@ class Rig:
     lighting: Lighting | None = None
     leds: tuple[Led, ...] = ()
     screen: Screen | None = None
+    speed: float = 1.0  # of a replay of files, whose own time is kept
 
     def __post_init__(self) -> None:
+        if self.speed != 1 and any(scheme_of(camera.source) for camera in self.cameras):
+            raise RigError("--speed is for videos and recordings; a camera or sim takes --fps")
         if not self.leds and (self.lighting or any(c.settings.ring for c in self.cameras)):
             raise RigError(
                 "gazed lights no LED that is not stated; add a [[led]] table for each kind"

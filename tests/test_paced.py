@@ -12,7 +12,7 @@ IMAGE = np.zeros((4, 4), np.uint8)
 
 
 def source_of(images, fps):
-    source = PacedSource("test", images, fps, Timeline())
+    source = PacedSource("test", ((image, 1 / fps) for image in images), fps, Timeline())
     source.wait_until_ready()
     return source
 

@@ -16,6 +16,7 @@ from tracker.cli.examinations import command_for
 from tracker.cli.faces import faces, models
 from tracker.cli.gaze import calibrate, events, report, subject
 from tracker.cli.patterns import patterns
+from tracker.cli.process import process
 from tracker.cli.recording import export, keys, lsl, record
 from tracker.cli.rig import build, doctor, rig
 from tracker.cli.run import run
@@ -71,6 +72,7 @@ class _Commands(click.Group):
         lsl,
         keys,
         track,
+        process,
         cameras,
         adjust,
         doctor,

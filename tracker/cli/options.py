@@ -46,7 +46,9 @@ port = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 fps = click.option(
-    "--fps", type=Number(SLOWEST_FPS, FASTEST_FPS), help="Frames a second, if not the source's own."
+    "--fps",
+    type=Number(SLOWEST_FPS, FASTEST_FPS),
+    help="Frames a second, in place of the source's own times.",
 )
 backend = click.option(
     "--backend",
@@ -55,6 +57,9 @@ backend = click.option(
     help="Where the Hough transform runs.",
 )
 eye = click.option("--eye", type=EYE, help="The subject's: right is 0, and left is 1.")
+side_by_side = click.option(
+    "--side-by-side", is_flag=True, help="One source shows both eyes, facing them."
+)
 mirrored = click.option(
     "--mirrored", is_flag=True, help="The picture is mirrored, as a selfie may be."
 )
@@ -100,7 +105,7 @@ _RIG_OPTIONS = (
     ),
     click.option("--rig", type=PATH, help="A rig file, in place of --source."),
     click.option("--eye", type=EYE, help="The subject's eye that a lone source films."),
-    click.option("--side-by-side", is_flag=True, help="One source shows both eyes, facing them."),
+    side_by_side,
     click.option("--face", is_flag=True, help="One source, such as a webcam, films the face."),
     fps,
 )
@@ -120,7 +125,9 @@ def chosen_rig(
     side_by_side: bool,
     face: bool,
     fps: float | None,
+    own_cameras: bool = True,
 ) -> Rig:
+    """With `own_cameras`, a lone recording's are read from it."""
     if bool(sources) == bool(rig):
         raise click.UsageError("give either --source or --rig; try --source sim")
     if rig and (eye is not None or side_by_side or face):
@@ -128,7 +135,7 @@ def chosen_rig(
             "a rig file names its own eyes; leave out --eye, --side-by-side and --face"
         )
     chosen = load_rig(rig) if rig else rig_of_sources(list(sources), eye, side_by_side, face)
-    if len(sources) == 1 and is_recording(sources[0]) and eye is None:
+    if own_cameras and len(sources) == 1 and is_recording(sources[0]) and eye is None:
         from tracker.recording.cameras import recorded_cameras
 
         chosen = Rig(recorded_cameras(Path(sources[0])))

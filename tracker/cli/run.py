@@ -16,6 +16,12 @@ from tracker.stream.messages import LOOPBACK, Message
 @click.command()
 @options.rig_choice
 @click.option("--loop", is_flag=True, help="Start a file again when it ends.")
+@click.option(
+    "--speed",
+    type=options.Number(0.01, 100),
+    default=1.0,
+    help="Play files faster or slower, and keep their own time.",
+)
 @click.option("--recordings", type=options.PATH, default=DEFAULT_FOLDER, help="Where `R` records.")
 @click.option("--listen", metavar="ADDRESS", help="Also serve other machines, on this address.")
 @click.option(
@@ -32,6 +38,7 @@ def run(
     allow: tuple[str, ...],
     backend: str,
     loop: bool,
+    speed: float,
     port: int,
     as_json: bool,
     **choice: Any,
@@ -46,7 +53,7 @@ def run(
         raise click.UsageError("--keys and --allow guard --listen; give that too")
     access = Access(listen, keys, allow) if listen else None
     chosen = options.chosen_rig(**choice)
-    chosen = dataclasses.replace(chosen, loop=loop or chosen.loop)
+    chosen = dataclasses.replace(chosen, loop=loop or chosen.loop, speed=speed)
 
     def announce(port: int, status: Message) -> None:
         if as_json:

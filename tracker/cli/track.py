@@ -24,6 +24,7 @@ from tracker.core.errors import InputError, explained
 @click.option(
     "--half", type=click.Choice(HALVES), help="Of a picture of two eyes, track this half."
 )
+@options.side_by_side
 @click.option("--crop", type=click.IntRange(0), nargs=4, metavar="LEFT TOP WIDTH HEIGHT")
 @click.option("--rotate", type=click.Choice(ROTATIONS), default=0, help="Degrees clockwise.")
 @click.option("--mirror", is_flag=True, help="Flip left and right, after rotating.")
@@ -36,6 +37,7 @@ def track(
     out: Path,
     overlay: Path | None,
     stills: bool,
+    side_by_side: bool,
     eye: int | None,
     fps: float | None,
     backend: str,
@@ -68,6 +70,8 @@ def track(
             )
         return not outcome.damaged
 
+    if side_by_side and view["half"]:
+        raise click.UsageError("--side-by-side tracks both halves; leave out --half")
     new_backend = functools.partial(choose_backend, backend, STILLS_PER_BATCH if stills else 1)
     new_backend()  # a missing GPU stops everything before anything is written
     tables = destinations(list(inputs), out, ".csv")
@@ -76,7 +80,7 @@ def track(
     for path, table, video in zip(inputs, tables, videos, strict=True):
         try:
             footage = RecordedVideo(path, eye) if is_recording(path) else open_footage(path)
-            plans.append(Job(footage, table, video, stills, fps, View(**view)))
+            plans.append(Job(footage, table, video, stills, fps, View(**view), side_by_side))
         except (InputError, OSError) as error:
             plans.append(InputError(explained(error)))
     jobs = [plan for plan in plans if isinstance(plan, Job)]

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+import numpy as np
+
 from firmware_config.rig import View
 from tracker.core.arrays import Bytes
 from tracker.core.pupil import Pupil
@@ -20,6 +22,15 @@ class Frame(NamedTuple):
     pupil: Pupil | None = None
     slip: "Slip | None" = None
     events: tuple[dict[str, Any], ...] = ()
+
+
+def unfilmed(width: int, height: int) -> Bytes:
+    """A black picture that takes no memory, for a stored sample that has none."""
+    return np.broadcast_to(np.uint8(0), (height, width))
+
+
+def is_filmed(image: Bytes) -> bool:
+    return any(image.strides)
 
 
 class Source(Protocol):

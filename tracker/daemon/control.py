@@ -12,7 +12,6 @@ from firmware_config.rig_file import rig_text
 from tracker.core.version import VERSION
 from tracker.daemon.calibration_link import CalibrationLink
 from tracker.daemon.eye import EyeLoop
-from tracker.daemon.gaze import GazeStream
 from tracker.daemon.health import Health
 from tracker.daemon.previews import ENCODERS, Previews
 from tracker.daemon.recorder_link import RecorderLink
@@ -21,6 +20,7 @@ from tracker.daemon.subject import Subject
 from tracker.sources.simulator import Stage
 from tracker.stream import messages, topics
 from tracker.stream.backbone import Backbone
+from tracker.stream.gaze_stream import GazeStream
 from tracker.stream.messages import LARGEST_MAP_BYTES, Message, notification
 from tracker.stream.pupil_time import PupilTime
 from tracker.stream.relay import Relay

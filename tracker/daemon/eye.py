@@ -15,11 +15,10 @@ from tracker.core.errors import InputError
 from tracker.core.frames import Frame, Source
 from tracker.core.pupil import NO_PUPIL
 from tracker.daemon.filming import Film
-from tracker.daemon.gaze import GazeStream, send
 from tracker.daemon.previews import Previews
 from tracker.detection.tracker import PupilTracker
 from tracker.gaze.estimator import GazeEstimator
-from tracker.stream.messages import encode
+from tracker.stream.gaze_stream import GazeStream, sender
 from tracker.stream.pupil_time import PupilTime
 from tracker.stream.sample_messages import pupil_2d
 
@@ -61,6 +60,7 @@ class EyeLoop:
     ) -> None:
         """Until the source ends or is closed. A rig that is `lit` by us also reports brightness."""
         stream_id, pause_s, done_ns = secrets.randbits(31), 0.0, now_ns()
+        send = sender(socket)
         while (frame := self.source.read()) is not None:
             with self.between_frames:
                 start_ns = now_ns()
@@ -70,7 +70,7 @@ class EyeLoop:
                 except InputError as error:
                     raise InputError(f"{self.source.name}: {error}") from None
                 self.frame, self.pupil = frame, pupil
-                estimator, time_s = self.estimator, frame.capture_ns / SECOND
+                estimator, time_s = self.estimator, time.speed * frame.capture_ns / SECOND
                 gaze = estimator.update(frame.image, pupil, time_s, frame.slip)
                 model = None if estimator.problem else estimator.model
                 slip, model_id = estimator.slip, estimator.model_id
@@ -80,19 +80,17 @@ class EyeLoop:
             message.detect_start_ns = start_ns
             if lit:
                 message.brightness = float(frame.image[::16, ::16].mean())
-            send(socket, message)
+            send(message)
             degrees = (0 * pupil.x,) * 2
             if model:
-                degrees = gaze_stream.publish(socket, message, gaze, model, model_id)
+                degrees = gaze_stream.publish(send, message, gaze, model, model_id)
             flags = bool(model), bool(model and model.calibrated)
             self.samples.append((time_s, *degrees, pupil.confidence, *flags, start_ns / SECOND))
 
             self.counts = Counts(frame.frame_id + 1, seq + 1, valid + pupil.valid)
             self.latencies_ns.append(message.publish_ns - frame.capture_ns)
             for event in frame.events:
-                socket.send_multipart(
-                    encode({**event, "timestamp": timestamp + event["timestamp"]})
-                )
+                send({**event, "timestamp": timestamp + event["timestamp"]})
             self.film.offer(frame, message, state)
             previews.offer(self.id, frame, timestamp)
             # Never more than a share of the idle time, so it cannot make the loop fall behind.

@@ -56,6 +56,7 @@ class Health:
             "timestamp": self._time.now(),
             "version": VERSION,
             "rig": self._rig,
+            "speed": self._time.speed,
             "subject": self._subject.id,
             "screen": screen and screen._asdict(),
             **self._more(),

@@ -8,22 +8,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from firmware_config.rig import Camera, Rig, Role, View, is_simulator
-from tracker.core.arrays import Bytes
 from tracker.core.errors import InputError
 from tracker.core.frames import Source
 from tracker.recording.layout import is_recording
 from tracker.sources import simulator
 from tracker.sources.cameras.live import CameraSource, LiveCamera
 from tracker.sources.cameras.schemes import is_camera, open_camera
-from tracker.sources.files import Footage, open_footage
-from tracker.sources.paced import FRAMES_AHEAD, PacedSource, Timeline
+from tracker.sources.files import open_footage
+from tracker.sources.footage import DEFAULT_FPS, Footage, Picture
+from tracker.sources.paced import FRAMES_AHEAD, PacedSource, Timed, Timeline
 from tracker.sources.playback import ReplaySource
 from tracker.sources.views import apply_view
 
 if TYPE_CHECKING:
     from tracker.faces.live import FaceCamera
 
-DEFAULT_FPS = 100.0  # for footage with no rate of its own
 LOOPED_FROM_MEMORY_BYTES = 64 * 2**20  # a longer loop is decoded again on each lap
 
 
@@ -41,9 +40,10 @@ def open_sources(
     live: dict[str, LiveCamera] = {}
     faces: dict[str, FaceCamera] = {}
 
-    def paced(camera: Camera, images: Iterable[Bytes | None], fps: float, ahead: int) -> Source:
-        views = (i if i is None else apply_view(i, camera.view, camera.source) for i in images)
-        return PacedSource(camera.source, views, camera.settings.fps or fps, timeline, ahead)
+    def paced(camera: Camera, images: Iterable[Timed], fps: float, ahead: int) -> Source:
+        name, view = camera.source, camera.view
+        views = ((i if i is None else apply_view(i, view, name), s / rig.speed) for i, s in images)
+        return PacedSource(name, views, fps * rig.speed, timeline, ahead)
 
     def opened(camera: Camera) -> Source:
         if is_camera(camera.source):
@@ -53,23 +53,24 @@ def open_sources(
             return CameraSource(live[camera.source], camera.view, camera.settings.fps)
         if not is_recording(camera.source):
             footage = open_footage(Path(camera.source))
-            return paced(
-                camera, _images(footage, rig.loop), footage.fps or DEFAULT_FPS, FRAMES_AHEAD
-            )
+            fps = camera.settings.fps or footage.fps or DEFAULT_FPS
+            images = _looped(footage, fps, bool(camera.settings.fps), rig.loop)
+            return paced(camera, images, fps, FRAMES_AHEAD)
         if camera.settings.fps or camera.view != View():
             raise InputError(f"{camera.source} is replayed as it was; leave out --fps and any view")
-        return ReplaySource(Path(camera.source), camera.eye, rig.loop, timeline)
+        return ReplaySource(Path(camera.source), camera.eye, rig.loop, timeline, rig.speed)
 
     with contextlib.ExitStack() as closing_sources, contextlib.ExitStack() as closing_children:
         if simulated := [camera for camera in rig.cameras if is_simulator(camera.source)]:
             eyes, fps = [c.eye for c in simulated], simulated[0].settings.fps or simulator.FPS
             subject = simulated[0].source, stage or simulator.Stage()
+            subject[1].keep_time(timeline, fps)
             frames = closing_children.enter_context(simulator.simulated_eyes(eyes, fps, *subject))
             rendered = dict(zip(eyes, frames, strict=True))
         for camera in sorted(rig.cameras, key=lambda camera: camera.eye):
             if is_simulator(camera.source):
-                ahead = min(math.ceil(simulator.AHEAD_S * fps), FRAMES_AHEAD)
-                source = paced(camera, rendered[camera.eye], fps, ahead)
+                timed = zip(rendered[camera.eye], itertools.repeat(1 / fps))
+                source = paced(camera, timed, fps, min(simulator.frames_ahead(fps), FRAMES_AHEAD))
             elif camera.settings.role is Role.FACE and not is_recording(camera.source):
                 from tracker.faces.live import FaceEye, face_camera
 
@@ -87,16 +88,25 @@ def open_sources(
         yield sources
 
 
-def _images(footage: Footage, loop: bool) -> Iterator[Bytes | None]:
+def _timed(footage: Footage, fps: float, evenly: bool) -> Iterator[Timed]:
+    for picture, following in itertools.pairwise(itertools.chain(footage, [Picture(None, None)])):
+        if evenly or picture.time_s is None or following.time_s is None:
+            yield picture.image, 1 / fps
+        else:
+            lasts_s = following.time_s - picture.time_s
+            yield picture.image, lasts_s if lasts_s > 0 else 1 / fps
+
+
+def _looped(footage: Footage, fps: float, evenly: bool, loop: bool) -> Iterator[Timed]:
     while True:
-        decoded, lap, fits = False, list[Bytes | None](), loop
-        for image, *_ in footage:
+        decoded, lap, fits = False, list[Timed](), loop
+        for image, lasts_s in _timed(footage, fps, evenly):
             if image is not None:
                 frames = max(footage.claimed_frames or math.inf, len(lap) + 1)
                 decoded, fits = True, fits and frames * image.nbytes <= LOOPED_FROM_MEMORY_BYTES
             if fits:
-                lap.append(image)
-            yield image
+                lap.append((image, lasts_s))
+            yield image, lasts_s
         if not decoded:
             raise InputError(f"{footage.path} can no longer be read; was it moved or changed?")
         if not loop:

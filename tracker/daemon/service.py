@@ -17,7 +17,6 @@ from firmware_config.rig import Rig
 from tracker.core.clock import MILLISECOND, SECOND, now_ns
 from tracker.daemon.control import Controller
 from tracker.daemon.eye import EyeLoop
-from tracker.daemon.gaze import GazeStream
 from tracker.daemon.opening import open_sources
 from tracker.daemon.previews import Previews
 from tracker.detection.backends import choose_backend
@@ -27,6 +26,7 @@ from tracker.gaze import estimator
 from tracker.sources.simulator import Stage
 from tracker.stream.access import Access
 from tracker.stream.backbone import Backbone
+from tracker.stream.gaze_stream import GazeStream, sender
 from tracker.stream.messages import Message, notification
 from tracker.stream.pupil_time import PupilTime
 from tracker.stream.topics import STOPPED
@@ -62,8 +62,8 @@ def run(
             EyeLoop(cameras[eye_id], source, PupilTracker(backends[eye_id]))
             for eye_id, source in sources.items()
         ]
-        previews, pupil_time = Previews([eye.film for eye in eyes]), PupilTime()
-        gaze = GazeStream(rig.screen, stack.enter_context(backbone.publisher()))
+        previews, pupil_time = Previews([eye.film for eye in eyes]), PupilTime(rig.speed)
+        gaze = GazeStream(rig.screen, sender(stack.enter_context(backbone.publisher())))
         control = Controller(
             backbone, eyes, previews, pupil_time, illuminator, rig, recordings, gaze, stage
         )

@@ -10,12 +10,12 @@ from tracker.core.eyes import EYES
 from tracker.core.targets import CALIBRATION, DRIFT, IDENTIFY, LOOK_AROUND, VALIDATION, Target
 from tracker.daemon.event_finding import EventLink
 from tracker.daemon.eye import EyeLoop
-from tracker.daemon.gaze import GazeStream
 from tracker.detection.tracker import PupilTracker
 from tracker.stream.event_messages import event_messages
+from tracker.stream.gaze_stream import GazeStream
 from tracker.stream.messages import Message, notification
 from tracker.stream.pupil_time import PupilTime
-from tracker.stream.schemas import LONGEST_SUBJECT, EventMessage
+from tracker.stream.schemas import EventMessage, checked_subject
 from tracker.stream.topics import CALIBRATION_CHANGED, SUBJECT_CHANGED
 
 NOT_MEASURING = ("", CALIBRATION, VALIDATION, DRIFT, IDENTIFY, LOOK_AROUND)
@@ -43,9 +43,7 @@ class Subject:
         self._events.close()
 
     def set_subject(self, name: str) -> None:
-        if not name.isprintable() or not 0 < len(name := name.strip()) <= LONGEST_SUBJECT:
-            raise InputError(f"a subject's id is 1 to {LONGEST_SUBJECT} printable characters")
-        fresh = PupilTracker().state()
+        name, fresh = checked_subject(name), PupilTracker().state()
         for eye in self._eyes.values():
             with eye.between_frames:
                 eye.tracker.restore(fresh)
@@ -127,6 +125,7 @@ class Subject:
     def look(self) -> None:
         self._announce_changes()
         for event in self._events.trade():
+            event = event._replace(start_s=event.start_s / self._time.speed)
             timestamp = self._time.at(round(event.start_s * SECOND))
             for message in event_messages(event, timestamp, self.gaze.screen):
                 self._publish(message)

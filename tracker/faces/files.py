@@ -12,7 +12,8 @@ from tracker.core.video_output import OVERLAY_FPS, refuse_as_video, video_writer
 from tracker.faces import drawing, following
 from tracker.faces.finder import SEVERAL
 from tracker.faces.following import FaceFrame
-from tracker.sources.files import Footage, open_footage
+from tracker.sources.files import open_footage
+from tracker.sources.footage import Footage
 
 CROWDED_SHARE = 0.1  # of a video's frames; someone may walk past in fewer
 

@@ -12,7 +12,7 @@ from tracker.core.arrays import Bytes
 from tracker.faces.eyes import Face, Gauge, refined
 from tracker.faces.finder import FaceError, Finder, Placed
 from tracker.sources.ahead import ReadAhead
-from tracker.sources.files import Picture
+from tracker.sources.footage import Picture
 
 FRAMES_AHEAD = 4
 UNREADABLE = "it is damaged or unreadable"

@@ -41,21 +41,28 @@ def _views(image: Bytes, face: Face, gauge: Gauge) -> Iterator[tuple[Bytes, Pupi
         yield patch.cut(image, SIZE), iris if eye.visible else NO_PUPIL
 
 
+class FaceCutter:
+    """From a face's grey frames to each eye's picture and iris; and why there is none."""
+
+    def __init__(self) -> None:
+        self._finder, self._gauge = Finder(), Gauge()
+
+    def __call__(self, grey: Bytes) -> tuple[list[tuple[Bytes, Pupil]], str]:
+        image = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+        *_, face, problem = measured(image, None, placed(self._finder, image), self._gauge)
+        if face:
+            return list(_views(grey, face, self._gauge)), problem
+        return [(cv2.resize(grey, (SIZE, SIZE)), NO_PUPIL)] * 2, problem
+
+
 def _serve(pipe: Connection) -> None:
     yield_priority(5)
     cv2.setNumThreads(1)
-    finder, gauge = Finder(), Gauge()
+    cut = FaceCutter()
     with contextlib.suppress(EOFError, OSError):
         pipe.send(None)
         while True:
-            grey = pipe.recv()
-            image = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
-            *_, face, problem = measured(image, None, placed(finder, image), gauge)
-            if face:
-                views = list(_views(grey, face, gauge))
-            else:
-                views = [(cv2.resize(grey, (SIZE, SIZE)), NO_PUPIL)] * 2
-            pipe.send((views, problem))
+            pipe.send(cut(pipe.recv()))
 
 
 class FaceCamera:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tracker.core.outputs import as_text, atomic_write, refuse_foreign
 from tracker.faces.files import face_frames, opened
-from tracker.sources.files import Images
+from tracker.sources.images import Images
 
 log = logging.getLogger(__name__)
 

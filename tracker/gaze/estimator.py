@@ -11,6 +11,7 @@ from calibration.modeller import Modeller, Sample
 from calibration.observations import GLINTS, Intrinsics
 from calibration.slippage import NO_SLIP, Ellipse, Slip
 from tracker.core.arrays import Bytes
+from tracker.core.frames import is_filmed
 from tracker.core.gaze import Gaze
 from tracker.core.pupil import Pupil
 from tracker.gaze.handover import Handover
@@ -55,6 +56,11 @@ class GazeEstimator:
         return LOST if self._modeller.lost and self.model.calibrated else None
 
     @property
+    def placed(self) -> bool:
+        """False while a calibration that was loaded has yet to be put in its place."""
+        return bool(self._modeller and self._modeller.placed)
+
+    @property
     def slip_mm(self) -> float | None:
         """How far the camera has moved since the model was made or given."""
         if not self.model:
@@ -89,7 +95,7 @@ class GazeEstimator:
             self.forget()
 
     def update(self, frame: Bytes, pupil: Pupil, time_s: float, slip: Slip | None = None) -> Gaze:
-        """A replay gives the `slip` that was recorded."""
+        """A replay gives the `slip` that was recorded, and with no video an `unfilmed` frame."""
         self._resize(frame.shape)
         if time_s + self._clock_s <= self._now_s:  # a video has looped, or a clock was set back
             self._clock_s = self._now_s + LOOK_EVERY_S - time_s
@@ -123,16 +129,14 @@ class GazeEstimator:
             if old.calibrated and old.eyeball[:3] != self.model.eyeball[:3]:
                 self.model_id += 1
             elif self._ellipse:
-                before, after = old.rotation(self._ellipse), self.model.rotation(self._ellipse)
-                if before and after:
-                    self._handover.begin(before, after)
+                self._handover.begin(old, self.model, self._ellipse)
 
     def _look(self, frame: Bytes, pupil: Pupil) -> None:
         now_s, self._pending = self._now_s, None
         if due := now_s - self._looked_s >= LOOK_EVERY_S:
             self._looked_s = now_s
         # A face's picture is cut around the eye, and what is tracked there is the iris.
-        if not self.intrinsics.face and (pupil.valid or self._follower):
+        if not self.intrinsics.face and is_filmed(frame) and (pupil.valid or self._follower):
             self._look_at_picture(frame, pupil)
         if not pupil.valid:
             return

@@ -2,7 +2,8 @@
 
 import math
 
-from calibration.model import EyeRotation
+from calibration.model import EyeModel, EyeRotation
+from calibration.slippage import Ellipse
 
 STILL_DEG_S, STILL_SIZE_S = 0.3, 0.005  # less than an eye's own drift and a pupil's own unrest
 BEARABLE_SIZE = 0.04  # an error so small is better than a drift while a pupil is being measured
@@ -18,8 +19,10 @@ class Handover:
         self.size = 0.0  # the logarithm of the ratio
         self._last_deg, self._last_s = 0j, math.nan
 
-    def begin(self, old: EyeRotation, new: EyeRotation) -> None:
-        """Given what both make of one pupil."""
+    def begin(self, last: EyeModel, next_: EyeModel, ellipse: Ellipse) -> None:
+        """By what both make of the latest pupil."""
+        if not ((old := last.rotation(ellipse)) and (new := next_.rotation(ellipse))):
+            return
         change = complex(old.x_deg - new.x_deg, old.y_deg - new.y_deg)
         self._degrees, self._last_deg = self._degrees + change, self._last_deg - change
         x, y, z = (kept + a - b for kept, a, b in zip(self._axis, old.axis, new.axis, strict=True))

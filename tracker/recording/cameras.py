@@ -6,7 +6,7 @@ from pathlib import Path
 from firmware_config.rig import Camera, Role, Settings
 from tracker.core.errors import InputError
 from tracker.recording.reader import RecordingFile
-from tracker.stream.schemas import EyeStatus, PupilMessage
+from tracker.stream.schemas import EyeStatus, PupilMessage, Status
 from tracker.stream.topics import STATUS, parse, pupil_topic
 
 FIRST_SAMPLES = 400  # enough to show both eyes and their rates
@@ -24,11 +24,15 @@ def recorded_eyes(path: Path) -> list[int]:
     return sorted({sample.id for sample in first_samples(path)})
 
 
+def first_status(path: Path) -> Status:
+    payloads = RecordingFile(path, (STATUS,)).payloads()
+    parsed = (parse(topic, payload) for topic, payload, _ in payloads)
+    return next(filter(None, parsed), Status("", []))
+
+
 def recorded_cameras(path: Path) -> tuple[Camera, ...]:
     """As they were mounted, so that the eye models come out as they did."""
-    payloads = RecordingFile(path, (STATUS,)).payloads()
-    status = next(filter(None, (parse(topic, payload) for topic, payload, _ in payloads)), None)
-    told = {eye.id: eye for eye in status.eyes} if status else {}
+    told: dict[int, EyeStatus] = {eye.id: eye for eye in first_status(path).eyes}
     eyes = {eye: told.get(eye, EyeStatus(0)) for eye in recorded_eyes(path)}
     return tuple(
         Camera(

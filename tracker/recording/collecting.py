@@ -3,6 +3,7 @@
 import collections
 import contextlib
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from tracker.recording.layout import GAP, OTHER
@@ -39,7 +40,7 @@ def collect(payloads: Iterable[Payload], path: Path) -> Recording:
         entry = Entry(topic, message, arrival_ns)
         (annotations if topic.startswith(ANNOTATION) else messages).append(entry)
     pupils, glints, slips, pupils_3d, gaze, offset_ns = samples.tables()
-    return Recording(
+    recording = Recording(
         path=path,
         pupils=pupils,
         glints=glints,
@@ -56,6 +57,18 @@ def collect(payloads: Iterable[Payload], path: Path) -> Recording:
         clock_offset_ns=offset_ns,
         span_ns=(first_ns + offset_ns, last_ns + offset_ns),
     )
+    return recording if told.speed == 1 else _in_its_own_time(recording)
+
+
+def _in_its_own_time(recording: Recording) -> Recording:
+    """A replay at another speed, with its clock slowed or hastened back to that of its files."""
+    speed, offset_ns = recording.rig.speed, recording.clock_offset_ns
+    for table in (recording.pupils, recording.pupils_3d, recording.gaze):
+        table["capture_ns"] = table["capture_ns"] * speed
+    for entries in (recording.annotations, recording.messages):
+        entries[:] = [e._replace(arrival_ns=round(e.arrival_ns * speed)) for e in entries]
+    first_ns, last_ns = (round(each * speed) for each in recording.span_ns)
+    return replace(recording, clock_offset_ns=round(offset_ns * speed), span_ns=(first_ns, last_ns))
 
 
 def read_recording(path: str | Path) -> Recording:

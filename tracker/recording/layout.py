@@ -1,5 +1,8 @@
 """What a recording holds. docs/recording.md describes the format."""
 
+import re
+from pathlib import Path
+
 FORMAT_VERSION = 1
 LIBRARY = "gazed"
 ENCODING = "msgpack"
@@ -11,3 +14,16 @@ OTHER = "other"  # the channel that topics share once there are too many
 
 def is_recording(source: object) -> bool:
     return str(source).lower().endswith(SUFFIX)
+
+
+def pupil_eye_videos(folder: Path, eye: int) -> list[Path]:
+    """The parts of one eye's video in a Pupil Core recording, in order."""
+    named = rf"eye{eye}(_\d+)?\.(mp4|mjpeg|mkv|avi|h264)"
+    return sorted(path for path in folder.iterdir() if re.fullmatch(named, path.name))
+
+
+def is_pupil_core(path: Path) -> bool:
+    """Whether it is the folder of a recording by Pupil Capture or Pupil Mobile."""
+    return path.is_dir() and bool(
+        (path / "pupil.pldata").is_file() or pupil_eye_videos(path, 0) or pupil_eye_videos(path, 1)
+    )

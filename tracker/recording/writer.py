@@ -69,6 +69,10 @@ class RecordingWriter:
         self._add(topic, payload, arrival_ns)
         self.messages += 1
 
+    def write_as_it_is(self, topic: str, payload: bytes, arrival_ns: int) -> None:
+        """For a message that came by no socket, so that none can have been missed."""
+        self._add(topic, payload, arrival_ns)
+
     def _count_gap(self, topic: str, stream_id: object, seq: object, arrival_ns: int) -> None:
         if not (isinstance(stream_id, int) and isinstance(seq, int)):
             return

@@ -16,6 +16,9 @@ QUIET_NS = 2_500_000
 SLIP_AFTER_NS = 10 * MILLISECOND
 
 
+Timed = tuple[Bytes | None, float]  # an image, and the seconds until the next
+
+
 class Timeline:
     """When frame 0 fell due. Two eyes share one, so they stay in step."""
 
@@ -43,12 +46,12 @@ class PacedSource:
     def __init__(
         self,
         name: str,
-        images: Iterable[Bytes | None],
+        images: Iterable[Timed],
         fps: float,
         timeline: Timeline,
         ahead: int = FRAMES_AHEAD,
     ) -> None:
-        self.name, self._rate, self._timeline = name, fps, timeline
+        self.name, self._timeline, self._next_s = name, timeline, 0.0
         self.fps: float | None = fps
         self._images = ReadAhead(enumerate(images), ahead)
         self._closed = False
@@ -63,24 +66,22 @@ class PacedSource:
     def wait_until_ready(self) -> None:
         self._images.wait_until_full()
 
-    def _offset_ns(self, frame_id: int) -> int:
-        return round(frame_id * SECOND / self._rate)
-
-    def _due_ns(self, frame_id: int) -> int:
-        return self._timeline.start_ns + self._offset_ns(frame_id)
+    def _due_ns(self, offset_s: float) -> int:
+        return self._timeline.start_ns + round(offset_s * SECOND)
 
     def read(self) -> Frame | None:
         # Taking an image sets the next one decoding. Let the last sample reach subscribers first.
         sleep_until(self._quiet_until_ns)
-        for frame_id, image in self._images:
-            while (due_ns := self._due_ns(frame_id)) > now_ns() and not self._closed:
+        for frame_id, (image, lasts_s) in self._images:
+            offset_s, self._next_s = self._next_s, self._next_s + lasts_s
+            while (due_ns := self._due_ns(offset_s)) > now_ns() and not self._closed:
                 sleep_until(min(due_ns, now_ns() + LONGEST_NAP_NS))
-            next_overdue_ns = now_ns() - self._due_ns(frame_id + 1)
+            next_overdue_ns = now_ns() - self._due_ns(self._next_s)
             if image is None or self._closed or (next_overdue_ns >= 0 and len(self._images)):
                 continue
             if next_overdue_ns > SLIP_AFTER_NS:
-                self._timeline.postpone(now_ns() - self._offset_ns(frame_id + 1))
-            self._quiet_until_ns = due_ns + min(self._offset_ns(1) // 3, QUIET_NS)
+                self._timeline.postpone(now_ns() - round(self._next_s * SECOND))
+            self._quiet_until_ns = due_ns + min(round(lasts_s * SECOND / 3), QUIET_NS)
             return Frame(image, frame_id, due_ns)
         return None
 

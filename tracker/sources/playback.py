@@ -1,7 +1,7 @@
 """A recording as input: its video to be tracked again, or its samples to be replayed."""
 
 import collections
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,12 @@ from tracker.core.errors import InputError
 from tracker.core.eyes import EYES
 from tracker.core.frames import Frame
 from tracker.recording import video
-from tracker.recording.cameras import first_samples, recorded_eyes
-from tracker.recording.reader import RecordingFile
+from tracker.recording.cameras import first_samples, first_status, recorded_eyes
+from tracker.recording.reader import Payload, RecordingFile
 from tracker.recording.tables import number
 from tracker.sources.ahead import ReadAhead
 from tracker.sources.cameras.jpeg import decode_jpeg
-from tracker.sources.files import Picture
+from tracker.sources.footage import Picture
 from tracker.sources.paced import LONGEST_NAP_NS, Timeline
 from tracker.sources.views import apply_view
 from tracker.stream.messages import Message, decode
@@ -31,7 +31,7 @@ SAMPLES_AHEAD = 50  # a frame reaches the file a little after its sample
 LONGEST_PAUSE_NS = 2 * SECOND
 
 
-def _image(message: Message) -> Bytes | None:
+def recorded_image(message: Message) -> Bytes | None:
     if message["format"] == video.PACKED:
         return video.unpacked(message)
     image = decode_jpeg(message["data"])
@@ -43,6 +43,7 @@ class RecordedVideo:
 
     fps: float | None = None
     claimed_frames: int | None = None
+    start_s: float | None = None
 
     def __init__(self, path: Path, eye: int | None) -> None:
         self.path = path
@@ -56,13 +57,13 @@ class RecordedVideo:
             raise InputError(f"{path} holds both eyes; choose one with --eye {' or '.join(EYES)}")
 
     def __iter__(self) -> Iterator[Picture]:
-        start_ns = None
+        start_ns, speed = None, first_status(self.path).speed
         for _, message, _ in self._file:
             if "stream_id" not in message:
                 continue  # another program's
             start_ns = start_ns or message["capture_ns"]
-            time_s = (message["capture_ns"] - start_ns) / SECOND
-            yield Picture(_image(message), time_s, message["state"])
+            time_s = speed * (message["capture_ns"] - start_ns) / SECOND
+            yield Picture(recorded_image(message), time_s, message["state"])
 
 
 class ReplaySource:
@@ -71,14 +72,16 @@ class ReplaySource:
     timestamp_kind = "the moment the recorded sample fell due again"
     problem = None
 
-    def __init__(self, path: Path, eye: int, loop: bool, timeline: Timeline) -> None:
+    def __init__(self, path: Path, eye: int, loop: bool, timeline: Timeline, speed: float) -> None:
         self.name, self._timeline, self._closed = str(path), timeline, False
-        first = first_samples(path)
+        first, self._haste = first_samples(path), speed / first_status(path).speed
         own = [sample for sample in first if sample.id == eye]
         if not own:
             raise InputError(f"{path} holds no samples of the {EYES[eye]} eye")
         gaps = np.diff([sample.capture_ns for sample in own])
-        self.fps: float | None = SECOND / float(np.median(gaps)) if len(gaps) else None
+        self.fps: float | None = (
+            self._haste * SECOND / float(np.median(gaps)) if len(gaps) else None
+        )
         self._eye, self._carries_events = eye, eye == min(sample.id for sample in first)
         self._frames = ReadAhead(self._laps(path, loop), SAMPLES_AHEAD // 2)
 
@@ -88,7 +91,7 @@ class ReplaySource:
         clock_ns, frame_id, blank = 0, -1, np.zeros((480, 640), np.uint8)
         while True:
             last_ns, last_id, events = None, None, list[Message]()
-            for message, picture in _with_pictures(RecordingFile(path, wanted)):
+            for message, picture in with_pictures(RecordingFile(path, wanted).payloads()):
                 if isinstance(message, dict):
                     events += [message] * self._carries_events
                     continue
@@ -102,7 +105,7 @@ class ReplaySource:
                 last_id, size = message.frame_id, message.picture()
                 if size and blank.shape != size[::-1]:
                     blank = np.zeros(size[::-1], np.uint8)
-                image = _image(picture) if picture else None
+                image = recorded_image(picture) if picture else None
                 yield Frame(
                     blank if image is None else image,
                     frame_id,
@@ -117,7 +120,7 @@ class ReplaySource:
 
     def read(self) -> Frame | None:
         for frame in self._frames:
-            due_ns = self._timeline.start_ns + frame.capture_ns
+            due_ns = self._timeline.start_ns + round(frame.capture_ns / self._haste)
             while due_ns > now_ns() and not self._closed:
                 sleep_until(min(due_ns, now_ns() + LONGEST_NAP_NS))
             return frame._replace(capture_ns=due_ns)
@@ -137,7 +140,9 @@ class ReplaySource:
         self._frames.close()
 
 
-def _with_pictures(file: RecordingFile) -> Iterator[tuple[PupilMessage | Message, Message | None]]:
+def with_pictures(
+    payloads: Iterable[Payload],
+) -> Iterator[tuple[PupilMessage | Message, Message | None]]:
     """Each sample with its video frame, if that was kept; and the other messages among them."""
     waiting: collections.deque[PupilMessage | Message] = collections.deque()
     pictures: dict[int, Message] = {}
@@ -146,7 +151,7 @@ def _with_pictures(file: RecordingFile) -> Iterator[tuple[PupilMessage | Message
         message = waiting.popleft()
         return message, None if isinstance(message, dict) else pictures.get(message.capture_ns)
 
-    for topic, payload, _ in file.payloads():
+    for topic, payload, _ in payloads:
         if topic.startswith("pupil."):
             waiting.extend(filter(None, [parse(topic, payload)]))
         elif (message := decode(payload)) and not topic.startswith("video."):

@@ -12,44 +12,56 @@ import numpy as np
 
 from tracker.core.arrays import Bytes
 from tracker.core.children import CONTEXT, child, yield_priority
+from tracker.core.clock import SECOND, now_ns
 from tracker.core.errors import GazedError
 from tracker.core.targets import Target
 from tracker.simulation.anatomy import Camera
 from tracker.simulation.conditions import Condition, condition_of
 from tracker.simulation.faults import Faults, faults_of
+from tracker.sources.paced import Timeline
 
 FPS = 100.0
-AHEAD_S = 0.2
+REACTION_S = 0.25  # frames are rendered less far ahead than this, so the subject is never late
 SLOTS = 4  # frames in shared memory, for each eye
+TARGETS_KEPT = 64  # that the subject has yet to react to
+_FIELDS = ("x_deg", "y_deg", "distance_mm", "seconds", "covered", "to_x_deg", "closed")
+_ROW = 1 + len(_FIELDS)
 _RING = (SLOTS, Camera.height, Camera.width)
 
 
 class Stage:
-    """The target that the simulated subject sees, in memory that both processes share."""
-
-    _FIELDS = ("x_deg", "y_deg", "distance_mm", "seconds", "covered", "to_x_deg", "closed")
+    """The targets that the simulated subject is shown, in memory that both processes share."""
 
     def __init__(self) -> None:
-        self._shared = CONTEXT.RawArray("d", [0.0] + [math.nan] * len(self._FIELDS))
+        self.shared = CONTEXT.RawArray("d", 1 + TARGETS_KEPT * _ROW)  # a count, and then rows
+        self._timeline, self._fps = Timeline(), FPS
+
+    def keep_time(self, timeline: Timeline, fps: float) -> None:
+        self._timeline, self._fps = timeline, fps
 
     def show(self, target: Target | None) -> None:
-        values = (getattr(target, name, None) for name in self._FIELDS)
-        self._shared[1:] = [math.nan if value is None else value for value in values]
-        self._shared[0] += 1
+        """The reaction is set for a frame, since rendering is not always equally far ahead."""
+        frame = ((now_ns() - self._timeline.start_ns) / SECOND + REACTION_S) * self._fps
+        values = (getattr(target, name, None) for name in _FIELDS)
+        at = 1 + int(self.shared[0]) % TARGETS_KEPT * _ROW
+        self.shared[at : at + _ROW] = [frame, *(math.nan if v is None else v for v in values)]
+        self.shared[0] += 1
 
-    def watch(self) -> Iterator[Target | None]:
-        """What is showing at each moment. Only a new showing is a new object."""
-        count, target = 0.0, None
-        while True:
-            if self._shared[0] != count:
-                count, x, y, distance, seconds, covered, to_x, closed = self._shared[:]
-                eye, to_x = int(covered) if covered >= 0 else None, to_x if to_x < 90 else None
-                target = (
-                    Target(x, y, distance, seconds, "", "", eye, to_x, closed > 0)
-                    if x < 90
-                    else None
-                )
-            yield target
+
+def _watch(shared: Any) -> Iterator[Target | None]:
+    """What the subject has reacted to by each frame. Only a new showing is a new object."""
+    seen, target = 0, None
+    for frame in itertools.count():
+        while seen < shared[0] and shared[at := 1 + seen % TARGETS_KEPT * _ROW] <= frame + 0.5:
+            x, y, distance, seconds, covered, to_x, closed = shared[at + 1 : at + _ROW]
+            eye, to_x = int(covered) if covered >= 0 else None, to_x if to_x < 90 else None
+            target = Target(x, y, distance, seconds, "", "", eye, to_x, closed > 0)
+            seen, target = seen + 1, target if x < 90 else None
+        yield target
+
+
+def frames_ahead(fps: float) -> int:
+    return max(int(REACTION_S * fps) - SLOTS - 2, 2)
 
 
 @contextlib.contextmanager
@@ -60,7 +72,7 @@ def simulated_eyes(
     subject = condition_of(source), faults_of(source)
     rings = [CONTEXT.RawArray("B", int(np.prod(_RING))) for _ in eyes]
     ours, theirs = zip(*(CONTEXT.Pipe() for _ in eyes), strict=True)
-    with child(_render, eyes, fps, subject, stage, rings, theirs):
+    with child(_render, eyes, fps, subject, stage.shared, rings, theirs):
         for end in theirs:
             end.close()
         yield [_receive(ring, pipe) for ring, pipe in zip(rings, ours, strict=True)]
@@ -84,7 +96,7 @@ def _render(
     eyes: list[int],
     fps: float,
     subject: tuple[Condition, Faults],
-    stage: Stage,
+    targets: Any,
     rings: list[Any],
     pipes: list[Connection],
 ) -> None:
@@ -95,9 +107,8 @@ def _render(
 
     yield_priority(5)
     cv2.setNumThreads(1)
-    # Frames are rendered ahead of their time, which is already as long as a reaction takes.
     person = Person(SEED, fps, subject[0], reaction_s=0.0, faults=subject[1])
-    moments = ((person.step(target), person.since_first_target_s) for target in stage.watch())
+    moments = ((person.step(target), person.since_first_target_s) for target in _watch(targets))
 
     def film(eye: int, own: Iterator[Any]) -> Iterator[Bytes | None]:
         camera = WornCamera(eye_renderer(eye), eye, fps, subject[1])

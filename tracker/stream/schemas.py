@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from msgspec import Meta, Struct
 
+from tracker.core.errors import InputError
 from tracker.core.pupil import NO_PUPIL, Pupil
 from tracker.core.targets import Target
 
@@ -197,6 +198,13 @@ class Status(Struct):
     eyes: list[EyeStatus]
     screen: ScreenStatus | None = None
     pid: int | None = None
+    speed: Annotated[float, Meta(ge=0.01, le=100)] = 1.0  # of a replay
+
+
+def checked_subject(name: str) -> str:
+    if not name.isprintable() or not 0 < len(name := name.strip()) <= LONGEST_SUBJECT:
+        raise InputError(f"a subject's id is 1 to {LONGEST_SUBJECT} printable characters")
+    return name
 
 
 class SubjectChanged(Struct):

@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+from collections.abc import Callable
 
 import zmq
 
@@ -10,31 +11,42 @@ from firmware_config.screen import Screen
 from tracker.core.clock import MILLISECOND, now_ns
 from tracker.core.gaze import PAIRED_WITHIN, Gaze
 from tracker.stream import sample_messages
-from tracker.stream.messages import encode, pack
+from tracker.stream.messages import Message, encode, pack
 from tracker.stream.schemas import GazeMessage, Pair, PupilMessage, Sample
 
 LONGEST_PERIOD_NS = 100 * MILLISECOND
 
 
-def send(socket: zmq.Socket[bytes], message: Sample) -> None:
-    message.publish_ns = now_ns()
-    payload = pack(message)
-    socket.send(message.topic.encode(), zmq.SNDMORE)
-    socket.send(payload)
+Send = Callable[[Sample | Message], None]
+
+
+def sender(socket: zmq.Socket[bytes]) -> Send:
+    """For one thread at a time. It stamps each sample as it goes."""
+
+    def send(message: Sample | Message) -> None:
+        if isinstance(message, dict):
+            socket.send_multipart(encode(message))
+            return
+        message.publish_ns = now_ns()
+        payload = pack(message)
+        socket.send(message.topic.encode(), zmq.SNDMORE)
+        socket.send(payload)
+
+    return send
 
 
 class GazeStream:
-    def __init__(self, screen: Screen | None, socket: zmq.Socket[bytes]) -> None:
+    def __init__(self, screen: Screen | None, send_pair: Send) -> None:
         self.screen, self._seq = screen, [0, 0]
         # Whichever eye comes second completes a pair, so pairs have a socket of their own.
-        self._pair_socket, self._pair_lock = socket, threading.Lock()
+        self._send_pair, self._pair_lock = send_pair, threading.Lock()
         self._pairs, self._stream_id = 0, secrets.randbits(31)
         self._unpaired: list[GazeMessage | None] = [None, None]
         self._last_ns, self._periods_ns = [0, 0], [0, 0]
 
     def publish(
         self,
-        socket: zmq.Socket[bytes],
+        send: Send,
         pupil: PupilMessage,
         gaze: Gaze,
         model: EyeModel,
@@ -44,16 +56,16 @@ class GazeStream:
         pupil_3d = sample_messages.pupil_3d(pupil, self._seq[pupil.id], model, model_id, gaze)
         self._seq[pupil.id] += 1
         message = sample_messages.one_eye(pupil_3d, gaze, model, self.screen)
-        send(socket, message)
+        send(message)
         alone = self._pair(pupil.id, message)
-        send(socket, pupil_3d)
+        send(pupil_3d)
         if alone:
-            self._send_surface(socket, message)
+            self._send_surface(send, message)
         return sample_messages.from_between(message, self.screen)
 
-    def _send_surface(self, socket: zmq.Socket[bytes], gaze: GazeMessage) -> None:
+    def _send_surface(self, send: Send, gaze: GazeMessage) -> None:
         if gaze.calibrated and self.screen:
-            socket.send_multipart(encode(sample_messages.on_screen(gaze)))
+            send(sample_messages.on_screen(gaze))
 
     def _pair(self, eye: int, gaze: GazeMessage) -> bool:
         """Returns whether the other eye has no gaze to pair with."""
@@ -69,6 +81,6 @@ class GazeStream:
             right, left = (fellow, gaze) if eye else (gaze, fellow)
             both = sample_messages.both_eyes(right, left, self._pairs, self._stream_id, self.screen)
             self._pairs += 1
-            send(self._pair_socket, both)
-            self._send_surface(self._pair_socket, both)
+            self._send_pair(both)
+            self._send_surface(self._send_pair, both)
         return False

@@ -1,0 +1,85 @@
+"""The calibrations that Pupil Capture stored, fitted again with our own model."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from calibration import targets
+from calibration.observations import Intrinsics, Observations, observations_of
+from calibration.targets import REACTION_S, Outcome, Reference
+from tracker.core.arrays import Floats
+from tracker.processing import pupil_files
+from tracker.stream.messages import Message
+
+log = logging.getLogger(__name__)
+
+SAME_TARGET_DEG, LONGEST_PAUSE_S, LEAST_SEEN_S = 2.0, 0.5, 0.25
+MOST_TARGETS = 30  # a marker that glides makes many more
+
+
+class Run(NamedTuple):
+    """One calibration's markers and pupils."""
+
+    references: list[Reference]  # in degrees from the scene camera's axis
+    seen: dict[int, Observations]
+    intrinsics: dict[int, Intrinsics]
+
+    def outcome(self, eye: int) -> Outcome:
+        return targets.calibrate(self.seen[eye], self.references, self.intrinsics[eye])
+
+
+def _references(times_s: Floats, degrees: Floats) -> list[Reference]:
+    """Each stretch for which the marker stayed put in the scene picture."""
+    found, first = list[Reference](), 0
+    for row in range(1, len(times_s) + 1):
+        if (
+            row == len(times_s)
+            or np.hypot(*(degrees[row] - degrees[first])) > SAME_TARGET_DEG
+            or times_s[row] - times_s[row - 1] > LONGEST_PAUSE_S
+        ):
+            if times_s[row - 1] - times_s[first] >= LEAST_SEEN_S:
+                # Pupil samples a marker only once the eye has had time to get there.
+                x_deg, y_deg = np.median(degrees[first:row], axis=0).tolist()
+                span_s = float(times_s[first]) - REACTION_S, float(times_s[row - 1])
+                found.append(Reference(f"number {len(found) + 1}", x_deg, y_deg, *span_s))
+            first = row
+    return found[:: 1 + len(found) // MOST_TARGETS]
+
+
+def eye_intrinsics(folder: Path, eye: int, size: tuple[int, int]) -> Intrinsics:
+    """Pupil's headset films the right eye upside down."""
+    lens = pupil_files.lens(folder / f"eye{eye}.intrinsics", size)
+    return Intrinsics(*size, lens and lens.field_of_view_deg(size[0]), roll_deg=180.0 * (eye == 0))
+
+
+def _run(folder: Path, data: Message) -> Run | None:
+    markers = sorted(data["ref_list"], key=lambda marker: marker["timestamp"])
+    pixels = np.array([marker["screen_pos"] for marker in markers], float)
+    across, up = np.array([marker["norm_pos"] for marker in markers], float).T
+    width, height = np.median(pixels / np.column_stack([across, 1 - up]), axis=0).round().tolist()
+    if not (lens := pupil_files.lens(folder / "world.intrinsics", (int(width), int(height)))):
+        log.warning("%s has no world.intrinsics, so its calibration is not used", folder)
+        return None
+    times_s = np.array([marker["timestamp"] for marker in markers], float)
+    run = Run(_references(times_s, lens.degrees(pixels)), {}, {})
+    stored = list(filter(None, map(pupil_files.stored_pupil, data["pupil_list"])))
+    for eye, size in {each.eye: each.size for each in stored if each.size}.items():
+        own = dict(sorted((each.timestamp, each.pupil) for each in stored if each.eye == eye))
+        rows = [(*pupil.ellipse, pupil.confidence) for pupil in own.values()]
+        run.seen[eye] = observations_of(np.array(list(own)), rows, [()] * len(rows))
+        run.intrinsics[eye] = eye_intrinsics(folder, eye, size)
+    return run if run.references else None
+
+
+def stored_runs(folder: Path) -> Iterator[Run]:
+    """In the forms of Pupil Capture 1.16, and of 2.0 onwards."""
+    for message in pupil_files.messages(folder / "notify.pldata", "notify.calibration."):
+        try:
+            data = message.get("calib_data", message)
+            if "ref_list" in data and (run := _run(folder, data)):
+                yield run
+        except pupil_files.MALFORMED:
+            log.warning("%s holds a calibration that cannot be read; it is not used", folder)
