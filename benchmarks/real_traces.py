@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 from tracker.core.arrays import Floats
 from tracker.core.eyes import LEFT
 from tracker.simulation.movements import minimum_jerk
-from tracker.traces.csv_traces import from_csv
+from tracker.traces.reading import read_traces
 from tracker.traces.traces import EyeTrace, Traces
 
 PIECE_S = 30.0
@@ -20,7 +20,7 @@ Muscle = Callable[[Floats, float], Floats]  # from a healthy position, growing i
 
 def healthy_traces(data: Path) -> list[Traces]:
     """Long recordings are also cut into pieces, as short as an examination."""
-    whole = [from_csv(path) for path in sorted(data.glob("gaze/healthy-*/recordings/*.csv"))]
+    whole = [read_traces(path) for path in sorted(data.glob("gaze/healthy-*/recordings/*.csv"))]
     return whole + [
         traces.between(start, start + PIECE_S)
         for traces in whole

@@ -76,9 +76,9 @@ class Observations(NamedTuple):
 
 
 def occluded(times_s: Floats, confidences: Floats) -> Mask:
-    """Which pupils are partly hidden. At a low rate a blink skips that stage, so any may be."""
+    """Which pupils are partly hidden. At a low rate, or with no grading, any may be."""
     seen = confidences[confidences > 0]
-    if len(seen) < 2 or np.median(np.diff(times_s)) > LID_CAUGHT_S:
+    if len(seen) < 2 or seen.min() == 1 or np.median(np.diff(times_s)) > LID_CAUGHT_S:
         return confidences > 0
     return confidences < np.percentile(seen, 70) - DOUBT / 2
 

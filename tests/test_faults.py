@@ -35,7 +35,7 @@ from tracker.exports.export import export
 from tracker.recording import calibrations
 from tracker.recording.reader import RecordingFile
 from tracker.recording.writer import RecordingWriter, create
-from tracker.reports import quality
+from tracker.reports.tally import EyeTally
 from tracker.sources.cameras import optitrack
 from tracker.sources.cameras.mjpeg import MjpegDevice
 
@@ -184,8 +184,8 @@ def test_other_programs_messages_cannot_spoil_a_recording(tmp_path):
         recording = read_recording(path)
         assert len(recording.pupils) == 60
         for form in ("csv", "bids"):
-            export(recording, form, tmp_path / f"{index}-{form}", "a")
-        quality.eye_quality(recording, 0)
+            export([recording], form, tmp_path / f"{index}-{form}", "a")
+        EyeTally(0).add(recording)
         of_file(examination("palsy"), path)
 
 

@@ -79,7 +79,7 @@ def test_a_camera_that_is_away_is_data_loss(stored, tmp_path, away_s):
         elif topic in ("status", "pupil.1.2d"):
             entries.append((topic, message, arrival_ns))
     recording = read_recording(rewritten(tmp_path / "a.mcap", entries))
-    right, left = quality.report(recording)[0]["eyes"]
+    right, left = quality.report([recording])[0]["eyes"]
     seen = recording.pupils["valid"][recording.pupils["eye"] == 0].sum()
     assert (right["absent_s"], left["absent_s"]) == pytest.approx((8, 0), abs=0.2)
     assert right["data_loss_percent"] == pytest.approx(100 - 100 * seen / left["samples"], abs=1)
@@ -104,7 +104,7 @@ def restarted(stored, rebooted_s=0):
 @pytest.mark.parametrize("rebooted_s", [0, 600])
 def test_a_restart_is_data_loss_and_every_tables_clock_only_rises(stored, tmp_path, rebooted_s):
     path = rewritten(tmp_path / "a.mcap", restarted(stored, rebooted_s))
-    for eye in quality.report(read_recording(path))[0]["eyes"]:
+    for eye in quality.report([read_recording(path)])[0]["eyes"]:
         assert (eye["absent_s"], eye["dropped"]) == pytest.approx((8, 0), abs=0.2)
         assert eye["data_loss_percent"] > 100 * 8 / 26.2
     exported = tables(path, tmp_path / "out")
@@ -119,7 +119,7 @@ def test_bids_keeps_subjects_apart_and_each_ones_recordings_together(tmp_path):
     ids = ["P1-12", "P11-2", "P112", "p112", "王", "李", "unknown2", ""]
     for index, subject in enumerate(ids * 2):
         path = write_recording(tmp_path / f"{index}.mcap", 5, subject)
-        export(read_recording(path), "bids", tmp_path / "bids", path.stem)
+        export([read_recording(path)], "bids", tmp_path / "bids", path.stem)
     owners = [
         [json.loads(path.read_text())["SubjectId"] for path in folder.glob("beh/*.json")]
         for folder in (tmp_path / "bids").glob("sub-*")

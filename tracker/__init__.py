@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from tracker.traces.events import detect_events
     from tracker.traces.reading import read_traces
     from tracker.traces.traces import EyeTrace, Traces
+    from tracker.traces.trials import cut_trials
 
 __version__ = VERSION
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "Recording",
     "Traces",
     "calibrate",
+    "cut_trials",
     "detect_events",
     "examine",
     "read_recording",
@@ -62,6 +64,7 @@ _HOMES = {
     "Recording": "recording.tables",
     "Traces": "traces.traces",
     "calibrate": "procedures.calibrating",
+    "cut_trials": "traces.trials",
     "detect_events": "traces.events",
     "examine": "exams.runner",
     "read_recording": "recording.collecting",

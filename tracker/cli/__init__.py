@@ -14,13 +14,14 @@ from tracker.cli.cameras import adjust, cameras
 from tracker.cli.console import console, demo
 from tracker.cli.examinations import command_for
 from tracker.cli.faces import faces, models
-from tracker.cli.gaze import calibrate, events, report, subject
+from tracker.cli.gaze import calibrate, subject
 from tracker.cli.patterns import patterns
 from tracker.cli.process import process
 from tracker.cli.recording import export, keys, lsl, record
 from tracker.cli.rig import build, doctor, rig
 from tracker.cli.run import run
 from tracker.cli.subscribe import subscribe
+from tracker.cli.traces import events, report, trials
 from tracker.cli.track import track
 from tracker.core.errors import GazedError, explained
 from tracker.core.version import VERSION
@@ -64,6 +65,7 @@ class _Commands(click.Group):
         subject,
         calibrate,
         events,
+        trials,
         report,
         faces,
         models,

@@ -12,6 +12,7 @@ from firmware_config.screen import Screen
 from tracker.cli import options
 from tracker.core.errors import InputError
 from tracker.exams.registry import Examination
+from tracker.traces.options import Reading
 
 if TYPE_CHECKING:
     from tracker.exams.runner import Finding
@@ -22,10 +23,8 @@ _SHARED = (
     click.option("--from", "from_s", type=options.Number(), help="Analyse from this second on."),
     click.option("--to", "to_s", type=options.Number(), help="Analyse up to this second."),
     click.option("--sides-checked", is_flag=True, help="Trust a recording's left, right and up."),
-    options.units,
     options.mirrored,
     options.face_overlay,
-    options.screen,
     options.display,
     options.port,
     options.as_json,
@@ -39,10 +38,7 @@ class Examining:
     out: Path | None = None
     from_s: float | None = None
     to_s: float | None = None
-    sides_checked: bool = False
-    units: str | None = None
-    mirrored: bool = False
-    overlay: Path | None = None
+    how: Reading = Reading()
     screen: Screen | None = None
     display: str | None = None
     port: int = 0
@@ -51,7 +47,7 @@ class Examining:
     combine: bool = False
 
     def run(self) -> None:
-        if (self.overlay and len(self.inputs) != 1) or (self.mirrored and not self.inputs):
+        if (self.how.overlay and len(self.inputs) != 1) or (self.how.mirrored and not self.inputs):
             raise click.UsageError(
                 "--overlay is for one video, and --mirrored for videos and photos"
             )
@@ -88,10 +84,8 @@ class Examining:
 
     def _findings(self, path: Path) -> list["Finding"]:
         from tracker.exams.runner import of_file
-        from tracker.traces.reading import Reading
 
-        how = Reading(self.sides_checked, self.mirrored, self.overlay, self.units)
-        return of_file(self.exam, path, how, (self.from_s, self.to_s))
+        return of_file(self.exam, path, self.how, (self.from_s, self.to_s))
 
     def _combined(self) -> None:
         from tracker.exams.runner import Finding, foremost
@@ -131,8 +125,9 @@ def _text(finding: "Finding", count: str) -> str:
 
 
 def command_for(exam: Examination) -> click.Command:
-    def run(**given: Any) -> None:
-        Examining(exam, **given).run()
+    @options.reading
+    def run(how: Reading, **given: Any) -> None:
+        Examining(exam, how=how, screen=how.screen and Screen(*how.screen), **given).run()
 
     wanted = list(_SHARED)
     if exam.combine:

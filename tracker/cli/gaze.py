@@ -1,4 +1,4 @@
-"""gazed subject, calibrate, events and report"""
+"""gazed subject and calibrate"""
 
 import functools
 import sys
@@ -9,7 +9,6 @@ import click
 from firmware_config.screen import Screen
 from tracker.cli import options
 from tracker.core.eyes import EYES
-from tracker.core.outputs import atomic_write, refuse_existing
 from tracker.stream.messages import Message
 
 
@@ -125,39 +124,3 @@ def calibrate(
     if not summary["passed"]:
         raise click.ClickException(f"the calibration was refused: {results[-1].reason}")
     return None
-
-
-@click.command()
-@click.argument("source", metavar="INPUT", type=options.PATH)
-@click.option("--out", required=True, type=options.PATH, help="A label for each row.")
-@click.option("--list", "listing", type=options.PATH, help="Also a row for each event.")
-@options.units
-@options.as_json
-def events(source: Path, out: Path, listing: Path | None, units: str | None, as_json: bool) -> None:
-    """Label the samples of a CSV trace or a recording."""
-    from tracker.exports.event_tables import write_events
-
-    summary = write_events(source, out, listing, units)
-    for note in summary["notes"]:
-        click.echo(f"{source}: {note}", err=True)
-    if as_json:
-        return options.print_json(summary)
-    counts = (f"{count} {label}" for label, count in summary["events"].items())
-    return click.echo(f"{source}: {', '.join(counts)}")
-
-
-@click.command()
-@click.argument("recording", type=options.PATH)
-@click.option("--out", type=options.PATH, help="A new HTML file; by default beside the recording.")
-@options.calibration
-@options.as_json
-def report(recording: Path, out: Path | None, calibration: Path | None, as_json: bool) -> None:
-    """Write a recording's quality on one page."""
-    from tracker.reports import quality
-
-    read = options.recording(recording, calibration)
-    refuse_existing(out := out or recording.with_suffix(".html"))
-    summary, page = quality.report(read)
-    with atomic_write(out) as draft:
-        draft.write_text(page, encoding="utf-8")
-    options.tell({**summary, "out": str(out)}, f"wrote {out}", as_json)

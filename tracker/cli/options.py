@@ -1,6 +1,7 @@
 """Options and output that commands share."""
 
 import contextlib
+import functools
 import json
 import math
 import re
@@ -17,10 +18,10 @@ from tracker.core.errors import explained
 from tracker.core.eyes import EYES
 from tracker.recording.layout import is_recording
 from tracker.stream.messages import DEFAULT_PORT, LOOPBACK
+from tracker.traces.options import ORIGINS, TIME_UNITS_S, UNITS, Reading
 
 if TYPE_CHECKING:
     from tracker.procedures.session import Display, Session
-    from tracker.recording.tables import Recording
 
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -63,9 +64,6 @@ side_by_side = click.option(
 mirrored = click.option(
     "--mirrored", is_flag=True, help="The picture is mirrored, as a selfie may be."
 )
-units = click.option(
-    "--units", type=click.Choice(["deg", "rad"]), help="A table's, if it is in doubt."
-)
 face_overlay = click.option("--overlay", type=PATH, help="An .mp4 or .avi to draw the eyes on.")
 calibration = click.option(
     "--calibration", type=PATH, help="Work gaze out again with this saved calibration."
@@ -94,6 +92,63 @@ display = click.option(
     type=click.Choice(["page", "terminal"]),
     help="Targets on a full-screen page, or cues on the terminal for a pen or the simulator.",
 )
+
+
+def _columns(
+    _context: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, str]:
+    if not all("=" in each for each in given):
+        raise click.BadParameter("give our name and then the table's, as in time=timestamp")
+    return {ours.strip().lower(): theirs for ours, _, theirs in (e.partition("=") for e in given)}
+
+
+def _resolution(
+    _context: click.Context, _option: click.Parameter, given: str | None
+) -> tuple[int, int] | None:
+    if given and not re.fullmatch(r"[1-9]\d{0,5}x[1-9]\d{0,5}", given.lower()):
+        raise click.BadParameter("give the pixels across and down, as in 1920x1080")
+    return (
+        (int(given.lower().partition("x")[0]), int(given.lower().partition("x")[2]))
+        if given
+        else None
+    )
+
+
+_TABLE_OPTIONS = (
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="OURS=THEIRS",
+        callback=_columns,
+        help="A table's own name for time, x, y, left_x, marker…",
+    ),
+    click.option(
+        "--time-unit", type=click.Choice(list(TIME_UNITS_S)), default="s", help="A table's."
+    ),
+    click.option(
+        "--units", type=click.Choice(UNITS), help="Of a table's positions, if not degrees."
+    ),
+    screen,
+    click.option("--resolution", metavar="WxH", callback=_resolution, help="The screen's, for px."),
+    click.option(
+        "--origin", type=click.Choice(list(ORIGINS)), help="A screen's zero, and y's way."
+    ),
+)
+
+
+def reading(command: Callable[..., None]) -> Callable[..., None]:
+    """The options for taking another tracker's table. The command gets them as `how`."""
+
+    @functools.wraps(command)
+    def with_reading(**given: Any) -> None:
+        how = Reading(**{name: given.pop(name) for name in Reading._fields if name in given})
+        command(how=how, **given)
+
+    for option in reversed(_TABLE_OPTIONS):
+        option(with_reading)
+    return with_reading
+
 
 _RIG_OPTIONS = (
     click.option(
@@ -147,17 +202,6 @@ def remote(command: Callable[..., None]) -> Callable[..., None]:
     host = click.option("--host", default=LOOPBACK, help="The daemon's machine.")
     keys = click.option("--keys", type=PATH, help="The client's folder from `gazed keys`.")
     return port(host(keys(command)))
-
-
-def recording(path: Path, calibration: Path | None) -> "Recording":
-    from tracker.recording.collecting import read_recording
-
-    if not calibration:
-        return read_recording(path)
-    from tracker.recording.calibrations import load
-    from tracker.recording.recalibration import recalibrated
-
-    return recalibrated(read_recording(path), load(calibration))
 
 
 def opened_display(session: "Session", kind: str) -> "contextlib.AbstractContextManager[Display]":

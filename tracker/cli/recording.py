@@ -14,6 +14,7 @@ import click
 from tracker.cli import options
 from tracker.core.errors import InputError
 from tracker.core.outputs import distinct_names
+from tracker.traces.options import Reading
 
 
 @click.command()
@@ -54,17 +55,24 @@ def record(
 @click.option("--out", required=True, type=options.PATH, help="A folder.")
 @options.calibration
 @options.as_json
+@options.reading
 def export(
-    inputs: tuple[Path, ...], form: str, out: Path, calibration: Path | None, as_json: bool
+    inputs: tuple[Path, ...],
+    form: str,
+    out: Path,
+    calibration: Path | None,
+    as_json: bool,
+    how: Reading,
 ) -> None:
-    """Write recordings as Pupil's CSV files, or as a BIDS data set."""
+    """Write recordings, or other trackers' files, as Pupil's CSV files, or as a BIDS data set."""
     from tracker.exports.export import export as export_one
+    from tracker.traces.reading import read_in_pieces
 
     succeeded = True
     for path, name in zip(inputs, distinct_names(list(inputs)), strict=True):
         folder = out / name if form == "csv" and len(inputs) > 1 else out
         try:
-            summary = export_one(options.recording(path, calibration), form, folder, name)
+            summary = export_one(read_in_pieces(path, how, calibration), form, folder, name)
         except (InputError, OSError) as error:
             succeeded = False
             options.report_failure(path, error, as_json)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from tracker.core.eyes import BOTH_EYES
+
 
 class Event(NamedTuple):
     """A stretch of samples with one label. A blink or a gap has no place, size or speed."""
@@ -16,3 +18,9 @@ class Event(NamedTuple):
     dispersion_deg: float | None
     ongoing: bool = False  # live, it has not ended yet
     calibrated: bool = False
+    start_x_deg: float | None = None
+    start_y_deg: float | None = None
+    end_x_deg: float | None = None
+    end_y_deg: float | None = None
+    direction_deg: float | None = None  # from start to end: 0 is to the subject's right, 90 up
+    eye: int = BOTH_EYES

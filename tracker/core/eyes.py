@@ -4,3 +4,4 @@ RIGHT, LEFT = 0, 1
 BOTH_EYES = 2  # in place of an eye's id
 EYES = ("right", "left")
 OUTWARDS = (1, -1)  # the sign of x in which each eye abducts
+EYES_OR_BOTH = (*EYES, "both")

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+LEAST_CONFIDENCE = 0.6  # of a valid pupil; it is Pupil Capture's own cut
+
 
 class Pupil(NamedTuple):
     """An ellipse in pixels: origin at the top left, pixel centres at integers."""

@@ -11,6 +11,7 @@ from scipy.interpolate import PchipInterpolator
 
 from tracker.core.arrays import Floats, Integers, Mask
 from tracker.core.events import Event
+from tracker.core.eyes import BOTH_EYES
 from tracker.events.saccades import (
     BLINK,
     FIXATION,
@@ -89,7 +90,10 @@ def resample_evenly(times_s: Floats, degrees: Floats, gaps: Integers) -> EvenTra
     if period_s * RATE_HZ > 1.2:  # straight lines would put corners in every saccade
         position = PchipInterpolator(ticks[found], known)(grid.clip(*ticks[found][[0, -1]]))
     else:
-        known = ndimage.uniform_filter1d(known, max(round(1 / period_s / RATE_HZ), 1), axis=0)
+        size = max(round(1 / period_s / RATE_HZ), 1)
+        breaks = np.diff(times_s[found], prepend=times_s[found][0]) > SKIPPED * period_s
+        beside = ndimage.maximum_filter1d(breaks, size + 2)[:, None]  # no mean may span one
+        known = np.where(beside, known, ndimage.uniform_filter1d(known, size, axis=0))
         position = np.column_stack([np.interp(grid, ticks[found], axis) for axis in known.T])
     previous = np.searchsorted(rows, grid, "right") - 1
     following = np.minimum(previous + (rows[previous] != grid), len(rows) - 1)
@@ -129,7 +133,7 @@ def quick_movements(even: EvenTrace, limits: Thresholds) -> Integers:
     mark_saccades(even.position, velocity, speed, noise, peaks, limits, labels)
     # A moving lid drags the pupil's centre with it, which looks like a saccade.
     reach = 2 * round(limits.blink_ms * RATE_HZ / 2000) + 1
-    moving = ndimage.maximum_filter1d(fast | (labels != FIXATION), reach)
+    moving = ndimage.maximum_filter1d(fast | ((labels != FIXATION) & (labels != MISSING)), reach)
     starts, ends = runs(ndimage.minimum_filter1d(moving, reach))
     in_blink = np.repeat(np.add.reduceat(labels == BLINK, starts) > 0, ends - starts)
     labels[in_blink & (labels != MISSING)] = BLINK
@@ -183,13 +187,22 @@ def classify(
     odds = ndimage.uniform_filter1d(pursuit_features(even, labels) @ weights, DRIFT_BLOCKS)
     labels[(labels == FIXATION) & np.repeat(odds > 0, BLOCK)[: len(labels)]] = PURSUIT
     own = labels[even.rows]
-    return np.where(found, np.where(own == MISSING, FIXATION, own), gaps)
+    return _with_whole_blinks(np.where(found, np.where(own == MISSING, FIXATION, own), gaps))
+
+
+def _with_whole_blinks(labels: Integers) -> Integers:
+    """A pupil that flickers under the lid does not make one blink into several."""
+    starts, ends = runs(labels)
+    kinds = labels[starts]
+    kinds[1:-1][(kinds[:-2] == BLINK) & (kinds[1:-1] == MISSING) & (kinds[2:] == BLINK)] = BLINK
+    return np.repeat(kinds, ends - starts)
 
 
 def stretches(times_s: Floats, labels: Integers) -> tuple[Integers, Integers]:
     """Where each event starts, and where the next does. None runs on across absent samples."""
     steps_s = np.diff(times_s)
     absent = (steps_s > SKIPPED * np.median(steps_s)) & (labels[1:] != MISSING)
+    absent &= (labels[1:] != BLINK) | (steps_s > BLINK_S[0])
     return runs(np.cumsum(np.append(False, absent | (labels[1:] != labels[:-1]))))
 
 
@@ -208,6 +221,11 @@ def describe(times_s: Floats, degrees: Floats, labels: Integers) -> list[Event]:
     quick = np.isin(labels[starts], (SACCADE, PSO))
     joined = np.concatenate([[False], steps_s <= SKIPPED * period_s, [False]])
     before, after = starts - (quick & joined[starts]), ends - 1 + (quick & joined[ends])
+    # A saccade ends where the eye comes to rest, which is short of any overshoot.
+    rings = np.flatnonzero((labels[starts[:-1]] == SACCADE) & (labels[starts[1:]] == PSO))
+    after[rings] = np.where(
+        np.isfinite(degrees[after[rings + 1], 0]), after[rings + 1], after[rings]
+    )
     spreads = np.fmax.reduceat(degrees, starts) - np.fmin.reduceat(degrees, starts)
     table = np.column_stack(
         [
@@ -217,10 +235,16 @@ def describe(times_s: Floats, degrees: Floats, labels: Integers) -> list[Event]:
             np.hypot(*(degrees[after] - degrees[before]).T),
             np.fmax(np.fmax.reduceat(speed, starts), speed[before]),
             np.hypot(*spreads.T),
+            degrees[before],
+            degrees[after],
+            np.degrees(np.arctan2(*(degrees[after] - degrees[before]).T[::-1])) % 360,
         ]
     )
     table[labels[starts] >= BLINK, 2:] = np.nan
     cells = table.astype(object)
     cells[np.isnan(table)] = None
     rows = zip(labels[starts].tolist(), cells.tolist(), strict=True)
-    return [Event(LABELS[label], *row) for label, row in rows]
+    return [
+        Event._make((LABELS[label], *row[:7], False, False, *row[7:], BOTH_EYES))
+        for label, row in rows
+    ]

@@ -43,6 +43,8 @@ class LiveEvents:
         if not (found := [event for event in found if event.start_s > self._told_s]):
             return []
         *ended, last = found
+        if last.label == "pso":  # its saccade's size is not known yet
+            return []
         last = last._replace(ongoing=last.duration_s < LONGEST_S)
         # One sample is kept from before the open event, since a saccade is measured from there.
         first = np.searchsorted(settled[:, 0], last.start_s) if last.ongoing else len(settled)

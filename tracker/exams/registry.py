@@ -12,7 +12,7 @@ from tracker.procedures.layouts import Field, Step
 
 if TYPE_CHECKING:
     from tracker.exams.results import Result
-    from tracker.traces.reading import Reading
+    from tracker.traces.options import Reading
     from tracker.traces.traces import Traces
 
 

@@ -18,7 +18,9 @@ from tracker.exams import report
 from tracker.exams.registry import Examination, Stretch, examination
 from tracker.exams.results import INCONCLUSIVE, Result
 from tracker.stream.messages import Message, plain
-from tracker.traces.reading import Reading, is_footage, read_traces
+from tracker.traces.options import Reading
+from tracker.traces.reading import is_footage, read_traces
+from tracker.traces.recognition import taken_for_a_face
 
 if TYPE_CHECKING:
     from tracker.traces.traces import Traces
@@ -96,7 +98,8 @@ def of_file(
     exam: Examination, path: Path, how: Reading = Reading(), stretch: Stretch = WHOLE
 ) -> list[Finding]:
     if exam.from_picture and is_footage(path):
-        result, photo = exam.from_picture(path, how, stretch)
+        with taken_for_a_face(path):
+            result, photo = exam.from_picture(path, how, stretch)
         return [Finding(exam, result, photo=photo)]
     return of_traces(exam, read_traces(path, **how._asdict()), stretch)
 

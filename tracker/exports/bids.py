@@ -6,19 +6,24 @@ import hashlib
 import io
 import json
 import re
+import tempfile
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+import polars as pl
 
 from tracker.core.arrays import Floats, Integers
 from tracker.core.clock import MILLISECOND
 from tracker.core.errors import InputError
 from tracker.core.eyes import EYES
 from tracker.core.outputs import as_text
+from tracker.core.version import VERSION
 from tracker.recording.tables import Recording, number
+from tracker.stream.messages import Message
 
 DESCRIPTION = {"Name": "gazed recordings", "BIDSVersion": "1.11.0", "DatasetType": "raw"}
 MOST_MISSING_ROWS = 10**7
@@ -37,13 +42,34 @@ GAZE_COLUMNS = {
     "pupil_x": COLUMNS["x_coordinate"],
     "pupil_y": COLUMNS["y_coordinate"],
 }
+MODEL_COLUMNS = {
+    "x_deg": {"Description": "Gaze, to the subject's right, calibrated or not", "Units": "deg"},
+    "y_deg": {"Description": "Gaze, upwards, calibrated or not", "Units": "deg"},
+    "pupil_mm": {"Description": "Pupil diameter", "Units": "mm"},
+}
 EVENT_SIDECAR = {
     "Columns": ["onset", "duration", "message"],
     "Description": "Annotations sent during the recording",
     "OnsetSource": "timestamp",
 }
 
-Write = Callable[[Path], object]
+BLOCK = 100_000
+_SPOOLED = np.dtype(
+    [
+        (name, float)
+        for name in (
+            "pupil_x",
+            "pupil_y",
+            "pupil_size",
+            "confidence",
+            "capture_time",
+            "x_deg",
+            "y_deg",
+            "calibrated",
+            "diameter_mm",
+        )
+    ]
+)
 
 
 def label(text: str) -> str:
@@ -65,71 +91,6 @@ def subject_label(subject: str, data_set: Path) -> str:
     return plain if (owners or {taken.name.removeprefix("sub-")}) <= {subject or plain} else hashed
 
 
-def files(recording: Recording, name: str, data_set: Path) -> dict[str, Write]:
-    """Each file's path within the data set, and what writes it."""
-    if len(recording.subjects) > 1:
-        raise InputError(
-            f"{recording.path} holds several subjects ({recording.subject}); export it as csv"
-        )
-    subject, task = subject_label(recording.subject, data_set), label(name) or "eyes"
-    eyes = [eye for eye in (0, 1) if (recording.pupils["eye"] == eye).sum() > 1]
-    if not eyes:
-        raise InputError(f"{recording.path} holds too few samples for BIDS; export it as csv")
-    start_ns = recording.start_ns
-    planned: dict[str, Write] = {}
-    for place, eye in enumerate(eyes, 1):
-        stem = f"sub-{subject}/beh/sub-{subject}_task-{task}_recording-eye{place}_physio"
-        planned |= _eye_files(recording, eye, start_ns, stem, task)
-    return planned
-
-
-def _eye_files(
-    recording: Recording, eye: int, start_ns: int, stem: str, task: str
-) -> dict[str, Write]:
-    samples = recording.pupils[recording.pupils["eye"] == eye]
-    times_ms = (samples["capture_ns"] - start_ns) / MILLISECOND
-    slots, period_ms = _grid(times_ms, samples["frame_id"])
-    if not period_ms > 0 or slots[-1] > len(slots) + MOST_MISSING_ROWS:
-        raise InputError(f"{recording.path} has too long a gap for BIDS; export it as csv")
-    gaze = recording.gaze[(recording.gaze["eye"] == eye) & recording.gaze["calibrated"]]
-    columns = COLUMNS | GAZE_COLUMNS if len(gaze) else COLUMNS
-    table = np.full((slots[-1] + 1, len(columns)), np.nan)
-    table[:, 0] = times_ms[0] + period_ms * np.arange(len(table))
-    confidence = np.where(samples["valid"], samples["confidence"], np.nan)
-    table[slots, 1 : len(COLUMNS)] = np.column_stack(
-        [samples["x"], samples["y"], samples["major"], confidence, times_ms]
-    )
-    if len(gaze):
-        table[:, -2:], table[:, 1:3] = table[:, 1:3], np.nan
-        _, ours, its = np.intersect1d(
-            samples["capture_ns"], gaze["capture_ns"], return_indices=True
-        )
-        table[slots[ours], 1], table[slots[ours], 2] = gaze["x_deg"][its], gaze["y_deg"][its]
-    sidecar = {
-        "TaskName": task,
-        SUBJECT_KEY: recording.subject or "unknown",
-        "SamplingFrequency": 1000 / period_ms,
-        "StartTime": times_ms[0] / 1000,
-        "Columns": list(columns),
-        "PhysioType": "eyetrack",
-        "RecordedEye": EYES[eye],
-        "SampleCoordinateSystem": "eye-in-head" if len(gaze) else "custom",
-        "PupilFitMethod": "ellipse",
-        "SoftwareVersions": f"gazed {recording.about.get('gazed_version')}",
-        **columns,
-    }
-    row = "\t".join(["%.3f"] * len(columns)) + "\n"
-    lines = ((row % tuple(values.tolist())).replace("nan", "n/a") for values in table)
-    planned = {f"{stem}.tsv.gz": _gzip(lines), f"{stem}.json": json_file(sidecar)}
-    if recording.annotations:
-        # Events are put on the grid too, so that each stays beside the sample that it came with.
-        onsets_ms = (recording.host_times_ns(recording.annotations) - start_ns) / MILLISECOND
-        onsets_ms += np.interp(onsets_ms, times_ms, table[slots, 0] - times_ms)
-        planned[f"{stem}events.tsv.gz"] = _gzip([_events(recording, onsets_ms)])
-        planned[f"{stem}events.json"] = json_file(EVENT_SIDECAR | {"TaskName": task})
-    return planned
-
-
 def _grid(times_ms: Floats, frame_ids: Integers) -> tuple[Integers, float]:
     """Each sample's row, and the period. BIDS wants regular rows, so drops become empty ones."""
     gaps, steps = np.diff(times_ms), np.diff(frame_ids)
@@ -143,11 +104,11 @@ def _grid(times_ms: Floats, frame_ids: Integers) -> tuple[Integers, float]:
     return np.concatenate([[0], np.cumsum(steps)]).astype(np.int64), period_ms
 
 
-def _events(recording: Recording, onsets_ms: Floats) -> str:
+def _events(messages: list[Message], onsets_ms: Floats) -> str:
     text = io.StringIO()
     table = csv.writer(text, "excel-tab", lineterminator="\n")
     for index in np.argsort(onsets_ms, kind="stable"):
-        message = recording.annotations[index].message
+        message = messages[index]
         words = " ".join(str(message.get("label", "")).split())
         duration = number(message.get("duration"))
         table.writerow(
@@ -160,15 +121,140 @@ def _events(recording: Recording, onsets_ms: Floats) -> str:
     return text.getvalue()
 
 
-def _gzip(lines: Iterable[str]) -> Write:
-    def write(path: Path) -> None:
+class _Eye:
+    """One eye's samples, which wait on disk until their grid is known."""
+
+    def __init__(self, spool: IO[bytes]) -> None:
+        self.spool, self.calibrated, self.has_gaze = spool, False, False
+        self.times_ms, self.frame_ids = list[Floats](), list[Integers]()
+
+    def add(self, piece: Recording, eye: int) -> None:
+        samples, gaze, sized = (
+            t[t["eye"] == eye] for t in (piece.pupils, piece.gaze, piece.pupils_3d)
+        )
+        rows = np.full(len(samples), np.nan, _SPOOLED)
+        rows["pupil_x"], rows["pupil_y"], rows["pupil_size"] = (
+            samples["x"],
+            samples["y"],
+            samples["major"],
+        )
+        rows["confidence"] = np.where(samples["valid"], samples["confidence"], np.nan)
+        rows["capture_time"] = (samples["capture_ns"] - piece.start_ns) / MILLISECOND
+        for table, names in ((gaze, ("x_deg", "y_deg", "calibrated")), (sized, ("diameter_mm",))):
+            _, ours, its = np.intersect1d(samples["capture_ns"], table["capture_ns"], True, True)
+            for name in names:
+                rows[name][ours] = table[name][its]
+        self.spool.write(rows.tobytes())
+        self.calibrated |= bool(gaze["calibrated"].any())
+        self.has_gaze |= bool(len(gaze))
+        self.times_ms.append(rows["capture_time"].copy())
+        self.frame_ids.append(samples["frame_id"].copy())
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return (
+            COLUMNS
+            | (GAZE_COLUMNS if self.calibrated else {})
+            | (MODEL_COLUMNS if self.has_gaze else {})
+        )
+
+    def lines(self, slots: Integers, first_ms: float, period_ms: float) -> Iterator[bytes]:
+        self.spool.seek(0)
+        for start in range(0, slots[-1] + 1, BLOCK):
+            own = slots[slice(*np.searchsorted(slots, [start, start + BLOCK]))] - start
+            rows = np.full(min(BLOCK, slots[-1] + 1 - start), np.nan, _SPOOLED)
+            rows[own] = np.frombuffer(self.spool.read(len(own) * rows.itemsize), _SPOOLED)
+            places = (
+                pl.when(pl.col("calibrated") == 1).then(f"{axis}_deg")
+                if self.calibrated
+                else pl.col(f"pupil_{axis}")
+                for axis in "xy"
+            )
+            table = pl.DataFrame(rows).with_columns(
+                **dict(zip(("x_coordinate", "y_coordinate"), places, strict=True)),
+                timestamp=first_ms + period_ms * (start + np.arange(len(rows))),
+                pupil_mm="diameter_mm",
+            )
+            text = table.select(*self.columns).fill_nan(None)
+            yield text.write_csv(
+                separator="\t", include_header=False, null_value="n/a", float_precision=3
+            ).encode()
+
+
+class BidsExport:
+    """`draft_of` gives the path at which to write a file of some name within the data set."""
+
+    def __init__(
+        self, draft_of: Callable[[str], Path], data_set: Path, name: str, closing: ExitStack
+    ) -> None:
+        self._draft_of, self._data_set, self._closing = draft_of, data_set, closing
+        self._task, self._eyes, self._subjects = (
+            label(name) or "eyes",
+            dict[int, _Eye](),
+            set[str](),
+        )
+        self._marks = list[tuple[float, Message]]()
+
+    def add(self, piece: Recording) -> None:
+        self._path, self._version = piece.path, piece.about.get("gazed_version", VERSION)
+        self._subjects.update(piece.subjects)
+        if len(self._subjects) > 1:
+            named = ", ".join(sorted(self._subjects))
+            raise InputError(f"{piece.path} holds several subjects ({named}); export it as csv")
+        for eye in piece.eyes:
+            if eye not in self._eyes:
+                spool = tempfile.TemporaryFile()  # noqa: SIM115
+                self._eyes[eye] = _Eye(self._closing.enter_context(spool))
+            self._eyes[eye].add(piece, eye)
+        onsets_ms = (piece.host_times_ns(piece.annotations) - piece.start_ns) / MILLISECOND
+        self._marks += zip(onsets_ms.tolist(), (e.message for e in piece.annotations), strict=True)
+
+    def finish(self) -> None:
+        eyes = [eye for eye, own in sorted(self._eyes.items()) if sum(map(len, own.times_ms)) > 1]
+        if not eyes:
+            raise InputError(f"{self._path} holds too few samples for BIDS; export it as csv")
+        subject = subject_label("".join(self._subjects), self._data_set)
+        for place, eye in enumerate(eyes, 1):
+            self._write(
+                eye,
+                f"sub-{subject}/beh/sub-{subject}_task-{self._task}_recording-eye{place}_physio",
+            )
+        if not (self._data_set / "dataset_description.json").exists():
+            self._json("dataset_description.json", DESCRIPTION)
+
+    def _write(self, eye: int, stem: str) -> None:
+        own = self._eyes[eye]
+        times_ms = np.concatenate(own.times_ms)
+        slots, period_ms = _grid(times_ms, np.concatenate(own.frame_ids))
+        if not period_ms > 0 or slots[-1] > len(slots) + MOST_MISSING_ROWS:
+            raise InputError(f"{self._path} has too long a gap for BIDS; export it as csv")
+        sidecar = {
+            "TaskName": self._task,
+            SUBJECT_KEY: "".join(self._subjects) or "unknown",
+            "SamplingFrequency": 1000 / period_ms,
+            "StartTime": times_ms[0] / 1000,
+            "Columns": list(own.columns),
+            "PhysioType": "eyetrack",
+            "RecordedEye": (*EYES, "cyclopean")[eye],
+            "SampleCoordinateSystem": "eye-in-head" if own.calibrated else "custom",
+            "PupilFitMethod": "ellipse",
+            "SoftwareVersions": f"gazed {self._version}",
+            **own.columns,
+        }
+        self._gzip(f"{stem}.tsv.gz", own.lines(slots, times_ms[0], period_ms))
+        self._json(f"{stem}.json", sidecar)
+        if self._marks:
+            # Events go on the grid too, so that each stays beside the sample that it came with.
+            onsets_ms = np.array([onset_ms for onset_ms, _ in self._marks])
+            onsets_ms += np.interp(onsets_ms, times_ms, times_ms[0] + period_ms * slots - times_ms)
+            events = _events([message for _, message in self._marks], onsets_ms)
+            self._gzip(f"{stem}events.tsv.gz", [events.encode(errors="replace")])
+            self._json(f"{stem}events.json", EVENT_SIDECAR | {"TaskName": self._task})
+
+    def _gzip(self, name: str, blocks: Iterable[bytes]) -> None:
         # With no name or time in its header, which the validator warns of.
-        with path.open("wb") as raw, gzip.GzipFile("", "wb", 1, raw, mtime=0) as packed:
-            with io.TextIOWrapper(packed, "utf-8", newline="") as file:
-                file.writelines(lines)
+        with self._draft_of(name).open("wb") as raw, gzip.GzipFile("", "wb", 1, raw, 0) as packed:
+            packed.writelines(blocks)
 
-    return write
-
-
-def json_file(content: dict[str, Any]) -> Write:
-    return lambda path: path.write_text(json.dumps(content, indent=2) + "\n")
+    def _json(self, name: str, content: dict[str, Any]) -> None:
+        self._draft_of(name).write_text(json.dumps(content, indent=2) + "\n")

@@ -1,39 +1,45 @@
 """One recording to one format, overwriting nothing."""
 
+import collections
 import contextlib
-import functools
+from collections.abc import Iterable
 from pathlib import Path
 
 from tracker.core.errors import InputError
 from tracker.core.outputs import atomic_write, refuse_existing
-from tracker.exports import bids, pupil_csv
+from tracker.exports.bids import BidsExport
+from tracker.exports.pupil_csv import CsvExport
 from tracker.recording.tables import Recording
 from tracker.stream.messages import Message
 
 
-def export(recording: Recording, form: str, folder: Path, name: str) -> Message:
+def export(pieces: Iterable[Recording], form: str, folder: Path, name: str) -> Message:
     """Write into `folder`, and return a summary. `name` becomes the BIDS task."""
-    path = recording.path
-    if not len(recording.pupils) and not recording.annotations:
-        raise InputError(f"{path} is empty or damaged: it holds no samples")
-    planned: dict[str, bids.Write]
-    if form == "csv":
-        planned = {file: functools.partial(w, recording) for file, w in pupil_csv.FILES.items()}
-    else:
-        planned = bids.files(recording, name, folder)
-        if not (folder / "dataset_description.json").exists():
-            planned["dataset_description.json"] = bids.json_file(bids.DESCRIPTION)
-    for file in planned:
-        refuse_existing(folder / file)
+    samples, annotations, missed = 0, 0, collections.Counter[str]()
     with contextlib.ExitStack() as drafts:
-        for file, write in planned.items():
-            write(drafts.enter_context(atomic_write(folder / file)))
+
+        def draft_of(file: str) -> Path:
+            refuse_existing(folder / file)
+            return drafts.enter_context(atomic_write(folder / file))
+
+        writer = (
+            CsvExport(draft_of) if form == "csv" else BidsExport(draft_of, folder, name, drafts)
+        )
+        for piece in pieces:
+            samples, annotations = samples + len(piece.pupils), annotations + len(piece.annotations)
+            if not (samples or annotations):
+                raise InputError(f"{piece.path} is empty or damaged: it holds no samples")
+            missed.update(piece.missed)
+            writer.add(piece)
+            last = piece.path, piece.finished, piece.damaged_chunks
+            del piece  # before the next is read
+        writer.finish()
     return {
-        "input": str(path),
+        "input": str(last[0]),
         "out": str(folder),
-        "samples": len(recording.pupils),
-        "annotations": len(recording.annotations),
-        "missed": recording.missed,
-        "finished": recording.finished,
-        "damaged_chunks": recording.damaged_chunks,
+        "samples": samples,
+        "annotations": annotations,
+        "missed": dict(missed),
+        "finished": last[1],
+        "damaged_chunks": last[2],
     }

@@ -1,7 +1,8 @@
 """Pupil Player's CSV files."""
 
 import csv
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -41,15 +42,21 @@ BLINK_HEADER = [
 EVENT_HEADER = [
     *("timestamp", "label", "duration_s", "x_deg", "y_deg", "amplitude_deg"),
     *("peak_velocity_deg_s", "dispersion_deg", "calibrated", CLOCK),
+    *("start_x_deg", "start_y_deg", "end_x_deg", "end_y_deg", "direction_deg"),
 ]
 ANNOTATION_COLUMNS = ["index", "timestamp", "label", "duration"]
+HEADERS = {
+    "pupil_positions.csv": PUPIL_HEADER,
+    "gaze_positions.csv": GAZE_HEADER,
+    "blinks.csv": BLINK_HEADER,
+    "eye_movements.csv": EVENT_HEADER,
+}
 
 
-def _write_blocks(
+def _add_blocks(
     path: Path, header: list[str], blocks: Iterator[pl.DataFrame], start_ns: int
 ) -> None:
-    with path.open("wb") as file:
-        file.write(",".join(header).encode() + b"\n")
+    with path.open("ab") as file:
         for block in blocks:
             block = block.with_columns(((pl.col("capture_ns") - start_ns) / SECOND).alias(CLOCK))
             cells = (pl.col(n) if n in block else pl.lit(None).alias(n) for n in header)
@@ -58,10 +65,9 @@ def _write_blocks(
             )
 
 
-def _write_rows(path: Path, header: list[str], rows: list[dict[str, Any]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        table = csv.writer(file)
-        table.writerow(map(as_text, header))
+def _add_rows(path: Path, header: list[str], rows: Iterable[dict[str, Any]]) -> None:
+    with path.open("a", newline="", encoding="utf-8") as file:
+        table = csv.writer(file, lineterminator="\n")
         table.writerows([as_text(row.get(key)) for key in header] for row in rows)
 
 
@@ -114,7 +120,7 @@ def _pupil_blocks(recording: Recording) -> Iterator[pl.DataFrame]:
 def _gaze_blocks(recording: Recording) -> Iterator[pl.DataFrame]:
     """Both eyes' gaze where there is any; elsewhere each eye's own."""
     for block in _blocks_in_order(recording.gaze):
-        near = _near(recording.gaze, block).sort("capture_ns")
+        near = _near((recording.around or recording).gaze, block).sort("capture_ns")
         pairs = near.filter(pl.col("eye") == BOTH_EYES).select("capture_ns", paired=True)
         rows = pl.DataFrame(block).join_asof(
             pairs, on="capture_ns", strategy="nearest", tolerance=4 * 10**7
@@ -151,14 +157,6 @@ def _own(near: pl.DataFrame, eye: int) -> pl.DataFrame:
     )
 
 
-def write_pupils(recording: Recording, path: Path) -> None:
-    _write_blocks(path, PUPIL_HEADER, _pupil_blocks(recording), recording.start_ns)
-
-
-def write_gaze(recording: Recording, path: Path) -> None:
-    _write_blocks(path, GAZE_HEADER, _gaze_blocks(recording), recording.start_ns)
-
-
 def _clock(recording: Recording, times_ns: Floats) -> list[float]:
     return ((times_ns - recording.start_ns) / SECOND).round(6).tolist()
 
@@ -174,43 +172,55 @@ def _movements(recording: Recording) -> list[dict[str, Any]]:
     ]
 
 
-def write_events(recording: Recording, path: Path) -> None:
-    _write_rows(path, EVENT_HEADER, _movements(recording))
-
-
-def write_blinks(recording: Recording, path: Path) -> None:
-    blinks = (m for m in _movements(recording) if m["label"] == "blink")
-    rows = [
-        {
-            "id": count,
-            "start_timestamp": blink["timestamp"],
-            "duration": blink["duration_s"],
-            "end_timestamp": blink["timestamp"] + blink["duration_s"],
-            "confidence": 1.0,
-            CLOCK: blink[CLOCK],
-        }
-        for count, blink in enumerate(blinks, 1)
-    ]
-    _write_rows(path, BLINK_HEADER, rows)
-
-
-def write_annotations(recording: Recording, path: Path) -> None:
+def _annotations(recording: Recording) -> list[dict[str, Any]]:
     times_s = _clock(recording, recording.host_times_ns(recording.annotations))
-    rows = [
+    return [
         # A field of the lab's own that has our column's name keeps its value under another.
         {f"{CLOCK}_sent" if key == CLOCK else key: value for key, value in entry.message.items()}
         | {CLOCK: time_s}
         for entry, time_s in zip(recording.annotations, times_s, strict=True)
     ]
-    own = {key for row in rows for key in row} - {"topic", CLOCK, *ANNOTATION_COLUMNS}
-    header = [*ANNOTATION_COLUMNS, *sorted(own, key=str), CLOCK]
-    _write_rows(path, header, sorted(rows, key=lambda row: row[CLOCK]))
 
 
-FILES = {
-    "pupil_positions.csv": write_pupils,
-    "gaze_positions.csv": write_gaze,
-    "blinks.csv": write_blinks,
-    "eye_movements.csv": write_events,
-    "annotations.csv": write_annotations,
-}
+class CsvExport:
+    """`draft_of` gives the path at which to write a file of some name."""
+
+    def __init__(self, draft_of: Callable[[str], Path]) -> None:
+        self._draft_of, self._drafts = draft_of, dict[str, Path]()
+        self._annotations, self._blinks = list[dict[str, Any]](), itertools.count(1)
+
+    def _table(self, name: str, header: list[str]) -> tuple[Path, list[str]]:
+        if name not in self._drafts:
+            self._drafts[name] = self._draft_of(name)
+            with self._drafts[name].open("w", newline="", encoding="utf-8") as file:
+                csv.writer(file, lineterminator="\n").writerow(map(as_text, header))
+        return self._drafts[name], header
+
+    def add(self, piece: Recording) -> None:
+        pupils, gaze, blinks, events = itertools.starmap(self._table, HEADERS.items())
+        _add_blocks(*pupils, _pupil_blocks(piece), piece.start_ns)
+        _add_blocks(*gaze, _gaze_blocks(piece), piece.start_ns)
+        _add_rows(*events, movements := _movements(piece))
+        rows = (
+            {
+                "id": next(self._blinks),
+                "start_timestamp": blink["timestamp"],
+                "duration": blink["duration_s"],
+                "end_timestamp": blink["timestamp"] + blink["duration_s"],
+                "confidence": 1.0,
+                CLOCK: blink[CLOCK],
+            }
+            for blink in movements
+            if blink["label"] == "blink"
+        )
+        _add_rows(*blinks, rows)
+        self._annotations += _annotations(piece)
+
+    def finish(self) -> None:
+        own = {key for row in self._annotations for key in row} - {
+            "topic",
+            CLOCK,
+            *ANNOTATION_COLUMNS,
+        }
+        table = self._table("annotations.csv", [*ANNOTATION_COLUMNS, *sorted(own, key=str), CLOCK])
+        _add_rows(*table, sorted(self._annotations, key=lambda row: row[CLOCK]))

@@ -50,9 +50,10 @@ def _references(times_s: Floats, degrees: Floats) -> list[Reference]:
 
 
 def eye_intrinsics(folder: Path, eye: int, size: tuple[int, int]) -> Intrinsics:
-    """Pupil's headset films the right eye upside down."""
     lens = pupil_files.lens(folder / f"eye{eye}.intrinsics", size)
-    return Intrinsics(*size, lens and lens.field_of_view_deg(size[0]), roll_deg=180.0 * (eye == 0))
+    return Intrinsics(
+        *size, lens and lens.field_of_view_deg(size[0]), roll_deg=pupil_files.ROLLS_DEG[eye]
+    )
 
 
 def _run(folder: Path, data: Message) -> Run | None:

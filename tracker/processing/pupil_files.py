@@ -12,13 +12,13 @@ import msgpack
 import numpy as np
 
 from tracker.core.arrays import Floats
-from tracker.core.pupil import NO_PUPIL, Pupil
+from tracker.core.pupil import LEAST_CONFIDENCE, NO_PUPIL, Pupil
 from tracker.stream.messages import Message
 from tracker.stream.schemas import LONGEST_SUBJECT, quarter_turned
 
 log = logging.getLogger(__name__)
 
-LEAST_CONFIDENCE = 0.6  # Pupil's own cut
+ROLLS_DEG = (180.0, 0.0)  # its headset films the right eye upside down
 LARGEST_MESSAGE_BYTES = 2**28  # a calibration holds all of its pupils
 MALFORMED = (
     KeyError,

@@ -15,7 +15,10 @@ from tracker.stream.schemas import Status, SubjectChanged
 from tracker.stream.topics import ANNOTATION, VIDEO, parse
 
 
-def collect(payloads: Iterable[Payload], path: Path) -> Recording:
+def collect(
+    payloads: Iterable[Payload], path: Path, clocks_ns: dict[int, int] | None = None
+) -> Recording:
+    """The pieces of one recording share `clocks_ns`, which begins empty."""
     samples, missed = Samples(), collections.Counter[str]()
     annotations: list[Entry] = []
     messages: list[Entry] = []
@@ -39,7 +42,9 @@ def collect(payloads: Iterable[Payload], path: Path) -> Recording:
         topic = str(message.get("topic", topic)) if topic == OTHER else topic
         entry = Entry(topic, message, arrival_ns)
         (annotations if topic.startswith(ANNOTATION) else messages).append(entry)
-    pupils, glints, slips, pupils_3d, gaze, offset_ns = samples.tables()
+    pupils, glints, slips, pupils_3d, gaze, offset_ns = samples.tables(
+        {} if clocks_ns is None else clocks_ns
+    )
     recording = Recording(
         path=path,
         pupils=pupils,

@@ -135,8 +135,8 @@ class Samples:
         eye = GAZE_EYES[gaze.topic]
         self._gaze.add(gaze, arrival_ns, eye, *_head(gaze), gaze.calibrated, *aim)
 
-    def tables(self) -> Tables:
-        offsets_ns: dict[int, int] = {}
+    def tables(self, offsets_ns: dict[int, int]) -> Tables:
+        """`offsets_ns` has the clock of each run of the daemon, as far as those are known."""
         pupils, kept = self._pupils.genuine(offsets_ns)
         extras = np.frombuffer(self._extras, np.float32).reshape(-1, GLINTS + 2, 2)[kept]
         glints, slips = extras[:, :GLINTS], extras[:, GLINTS:].reshape(-1, 4)

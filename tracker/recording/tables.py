@@ -53,6 +53,7 @@ class Recording:
     about: dict[str, str] = field(default_factory=dict)  # versions, and the wall clock's offset
     finished: bool = True
     damaged_chunks: int = 0
+    around: "Recording | None" = None  # for a piece of a long one: itself, and a little more
 
     @property
     def subject(self) -> str:
@@ -79,6 +80,9 @@ class Recording:
         """
         from tracker.recording.movements import movements_in
 
+        if self.around:
+            first_ns, end_ns = self.span_ns
+            return [e for e in self.around.movements if first_ns <= e.start_s * SECOND < end_ns]
         gaze = {eye: self.gaze[self.gaze["eye"] == eye] for eye in self.eyes}
         return movements_in({eye: self.observations(eye) for eye in self.eyes}, gaze)
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-COLOURS = ("#c2410c", "#1d4ed8")  # the right eye and the left
+COLOURS = ("#c2410c", "#1d4ed8", "#0f766e")  # the right eye, the left, and both as one
 GREY = "#94a3b8"
 MOST_COLUMNS = 2000
 LONGEST_STEP = 2.5  # sample periods that a line may span
@@ -62,8 +62,8 @@ def panels(rows: int, columns: int, height: float) -> tuple["Figure", list["Axes
     return figure, axes
 
 
-def draw_trace(axes: "Axes", times_s: Floats, values: Floats, colour: str, label: str) -> None:
-    """No line bridges a gap. A long trace is drawn by each column's extremes."""
+def line_of(times_s: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """It bridges no gap. That of a long trace has only each column's extremes."""
     if len(times_s) > 2:
         steps_s = np.diff(times_s)
         gaps = np.flatnonzero(steps_s > LONGEST_STEP * np.median(steps_s)) + 1
@@ -74,7 +74,11 @@ def draw_trace(axes: "Axes", times_s: Floats, values: Floats, colour: str, label
         widths_s = np.diff(times_s[starts], append=times_s[-1])
         extremes[1][widths_s > LONGEST_STEP * np.median(widths_s)] = np.nan
         times_s, values = np.repeat(times_s[starts], 2), np.column_stack(extremes).ravel()
-    axes.plot(times_s, values, color=colour, linewidth=0.8, label=label)
+    return times_s, values
+
+
+def draw_trace(axes: "Axes", times_s: Floats, values: Floats, colour: str, label: str) -> None:
+    axes.plot(*line_of(times_s, values), color=colour, linewidth=0.8, label=label)
 
 
 def image(data: bytes, kind: str, description: str) -> str:

@@ -1,111 +1,41 @@
-"""How good a recording is, and its page."""
+"""The page that says how good a recording is."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from tracker.core.arrays import Floats, Records
 from tracker.core.clock import SECOND
 from tracker.core.errors import InputError
 from tracker.core.eyes import EYES
-from tracker.events import classifier
-from tracker.events.saccades import BLINK, FIXATION
 from tracker.recording.tables import Recording
 from tracker.reports import pages
+from tracker.reports.tally import ABSENT_AFTER_S, FIGURES, EyeTally
 from tracker.stream.messages import Message
-from tracker.stream.topics import pupil_topic
 
-LONGEST_JITTER = 3  # frame periods
-ABSENT_AFTER_S = 0.5  # at a file's start or end, which the first and last frames never quite reach
-FIGURES = {
-    "rate_hz": "True rate, Hz",
-    "samples": "Samples",
-    "dropped": "Frames dropped before tracking",
-    "missed": "Samples that never reached the file",
-    "absent_s": "Camera or daemon away, s",
-    "data_loss_percent": "Data loss, % of frames",
-    "blink_percent": "of which in blinks, % of frames",
-    "gaze_percent": "Samples with gaze, %",
-    "calibrated": "Calibrated",
-    "accuracy_deg": "Accuracy at validation, °",
-    "precision_deg": "Precision in fixations, ° RMS between samples",
-    "saccades": "Saccades",
-}
+NAMES = (*(f"{side} eye" for side in EYES), "both eyes")
+PANELS = (  # each shows the first of its columns that there is
+    {"x_deg": "right, °", "x": "x, px"},
+    {"y_deg": "up, °", "y": "y, px"},
+    {"diameter_mm": "pupil, mm", "major": "pupil, px"},
+)
 
 
-class EyeFigures(NamedTuple):
-    figures: Message
-    gaze: Records
-    saccades: Floats  # rows of amplitude and peak velocity
-
-
-def _seconds(recording: Recording) -> float:
-    captures_ns, (first_ns, last_ns) = recording.pupils["capture_ns"], recording.span_ns
-    early_ns, late_ns = captures_ns.min() - first_ns, last_ns - captures_ns.max()
-    edges_ns = sum(edge for edge in (early_ns, late_ns) if edge > ABSENT_AFTER_S * SECOND)
-    return float(np.ptp(captures_ns) + edges_ns) / SECOND
-
-
-def _absent_s(recording: Recording, pupils: Records, period_s: float) -> float:
-    """The time that no frame stands for. A camera that is away counts no frames as dropped."""
-    times_s = pupils["capture_ns"] / SECOND
-    restarted = np.diff(pupils["seq"]) <= 0
-    counted = np.where(restarted, pupils["seq"][1:] + 1, np.diff(pupils["frame_id"]))
-    unexplained_s = np.diff(times_s) - period_s * counted
-    edges_s = _seconds(recording) - np.ptp(times_s)
-    pauses_s = unexplained_s[unexplained_s > LONGEST_JITTER * period_s]
-    return float(pauses_s.sum() + edges_s * (edges_s > ABSENT_AFTER_S))
-
-
-def eye_quality(recording: Recording, eye: int) -> EyeFigures:
-    pupils = recording.pupils[recording.pupils["eye"] == eye]
-    gaze = recording.gaze[recording.gaze["eye"] == eye]
-    if len(pupils) < 2:
-        nothing = dict.fromkeys(FIGURES, None) | {"samples": len(pupils), "calibrated": False}
-        lost = {"absent_s": _seconds(recording), "data_loss_percent": 100.0}
-        return EyeFigures(nothing | lost, gaze, np.empty((0, 2)))
-    times_s, degrees = gaze["capture_ns"] / SECOND, np.column_stack([gaze["x_deg"], gaze["y_deg"]])
-    labels = classifier.classify(times_s, degrees)
-    saccades = [e for e in classifier.describe(times_s, degrees, labels) if e.label == "saccade"]
-    sequence = np.array([(e.amplitude_deg, e.peak_velocity_deg_s) for e in saccades], float)
-    steps = np.diff(degrees, axis=0)[(labels[1:] == FIXATION) & (labels[:-1] == FIXATION)]
-    frame_steps, sample_steps = np.diff(pupils["frame_id"]), np.diff(pupils["seq"])
-    dropped = int(np.maximum(frame_steps - sample_steps, 0)[sample_steps > 0].sum())
-    missed = recording.missed.get(pupil_topic(eye), 0)
-    seen = recording.observations(eye)
-    period_s = float(np.median(np.diff(seen.times_s) / np.maximum(np.diff(pupils["frame_id"]), 1)))
-    absent_s = _absent_s(recording, pupils, period_s)
-    frames = len(pupils) + dropped + missed + round(absent_s / period_s)
-    blinks = classifier.gap_labels(seen.times_s, pupils["valid"], seen.occluded()) == BLINK
-    validated = recording.calibration().quality.get(eye, {})
-    figures = {
-        "rate_hz": (len(pupils) - 1) / float(np.ptp(seen.times_s)),
-        "samples": len(pupils),
-        "dropped": dropped,
-        "missed": missed,
-        "absent_s": absent_s,
-        "data_loss_percent": 100 * (1 - int(pupils["valid"].sum()) / frames),
-        "blink_percent": 100 * int(blinks.sum()) / frames,
-        "gaze_percent": 100 * len(gaze) / len(pupils),
-        "calibrated": bool(gaze["calibrated"].any()),
-        "accuracy_deg": validated.get("accuracy_deg"),
-        "precision_deg": float(np.sqrt((steps**2).sum(axis=1).mean())) if len(steps) else None,
-        "saccades": len(saccades),
-    }
-    return EyeFigures(figures, gaze, sequence.reshape(-1, 2))
-
-
-def _traces(recording: Recording, eyes: dict[int, EyeFigures]) -> Figure:
-    start_ns, has_gaze = recording.pupils["capture_ns"].min(), len(recording.gaze) > 0
-    rows = {"x_deg": "right, °", "y_deg": "up, °"} if has_gaze else {"x": "x, px", "y": "y, px"}
-    figure, axes = pages.panels(3, 1, 5)
-    for panel, (name, label) in zip(axes, {**rows, "major": "pupil, px"}.items(), strict=True):
-        source = recording.gaze if name.endswith("_deg") else recording.pupils
+def _traces(eyes: list[EyeTally]) -> Figure:
+    known = (
+        [each for each in panel.items() if any(e.lines[each[0]] for e in eyes)] for panel in PANELS
+    )
+    shown = [columns[0] for columns in known if columns] or [("x", "no pupil")]
+    figure, axes = pages.panels(len(shown), 1, 0.5 + 1.5 * len(shown))
+    for panel, (name, label) in zip(axes, shown, strict=True):
         for eye in eyes:
-            own = source[source["eye"] == eye]
-            times_s = (own["capture_ns"] - start_ns) / SECOND
-            pages.draw_trace(panel, times_s, own[name], pages.COLOURS[eye], f"{EYES[eye]} eye")
+            for index, line in enumerate(eye.lines[name] or [(np.empty(0), np.empty(0))]):
+                panel.plot(
+                    *line,
+                    color=pages.COLOURS[eye.eye],
+                    linewidth=0.8,
+                    label=None if index else NAMES[eye.eye],
+                )
         panel.set_ylabel(label)
         panel.sharex(axes[0])
     axes[-1].set_xlabel("s")
@@ -113,42 +43,58 @@ def _traces(recording: Recording, eyes: dict[int, EyeFigures]) -> Figure:
     return figure
 
 
-def _main_sequence(eyes: dict[int, EyeFigures]) -> Figure:
+def _main_sequence(eyes: list[EyeTally]) -> Figure:
     figure, (axes,) = pages.panels(1, 1, 2.8)
-    for eye, quality in eyes.items():
-        axes.plot(*quality.saccades.T, ".", color=pages.COLOURS[eye], markersize=4, alpha=0.6)
+    for eye in eyes:
+        points = np.array(eye.saccades, float).reshape(-1, 2).T
+        axes.plot(*points, ".", color=pages.COLOURS[eye.eye], markersize=4, alpha=0.6)
     axes.set(xlabel="size, °", ylabel="peak velocity, °/s", xlim=(0, None), ylim=(0, None))
     return figure
 
 
-def report(recording: Recording) -> tuple[Message, str]:
+def _seconds(captures_ns: list[int], spans_ns: list[int]) -> float:
+    edges_ns = min(captures_ns) - spans_ns[0], spans_ns[-1] - max(captures_ns)
+    absent_ns = sum(edge for edge in edges_ns if edge > ABSENT_AFTER_S * SECOND)
+    return (max(captures_ns) - min(captures_ns) + absent_ns) / SECOND
+
+
+def report(pieces: Iterable[Recording]) -> tuple[Message, str]:
     """The figures, and the page."""
-    if not recording.eyes:
-        raise InputError(f"{recording.path} is empty or damaged: it holds no samples")
-    if len(recording.pupils) < 2 * len(recording.eyes):
-        raise InputError(f"{recording.path} holds too few samples to judge; record for longer")
-    filmed = sorted({*recording.eyes, *(eye.id for eye in recording.rig.eyes)})
-    eyes, seconds = {eye: eye_quality(recording, eye) for eye in filmed}, _seconds(recording)
-    notes = ["The recording is unfinished."] * (not recording.finished)
-    notes += ["Parts of the file are damaged, and are left out."] * bool(recording.damaged_chunks)
-    notes += ["It holds no gaze: the eye model was never trusted."] * (not len(recording.gaze))
-    rows = (
-        [label, *(eye.figures[name] for eye in eyes.values())] for name, label in FIGURES.items()
-    )
+    tallies, subjects = dict[int, EyeTally](), dict[str, None]()
+    captures_ns, spans_ns = list[int](), list[int]()
+    for piece in pieces:
+        for eye in sorted({*tallies, *piece.eyes, *(eye.id for eye in piece.rig.eyes)}):
+            tallies.setdefault(eye, EyeTally(eye)).add(piece)
+        if len(own_ns := piece.pupils["capture_ns"]):
+            captures_ns += [int(own_ns.min()), int(own_ns.max())]
+        spans_ns += piece.span_ns
+        subjects |= dict.fromkeys(piece.subjects)
+        path, finished, damaged = piece.path, piece.finished, piece.damaged_chunks
+        del piece, own_ns  # before the next is read
+    if not captures_ns:
+        raise InputError(f"{path} is empty or damaged: it holds no samples")
+    eyes, seconds = [tallies[eye] for eye in sorted(tallies)], _seconds(captures_ns, spans_ns)
+    figures, subject = [eye.figures(seconds) for eye in eyes], ", ".join(subjects)
+    if all(each["samples"] < 2 for each in figures):
+        raise InputError(f"{path} holds too few samples to judge; record for longer")
+    notes = ["The recording is unfinished."] * (not finished)
+    notes += ["Parts of the file are damaged, and are left out."] * bool(damaged)
+    notes += ["It holds no gaze."] * (not any(each["gaze_percent"] for each in figures))
+    rows = ([label, *(each[name] for each in figures)] for name, label in FIGURES.items())
     parts = [
         *(pages.paragraph(note, "caution") for note in notes),
-        pages.table(["", *(f"{EYES[eye]} eye" for eye in eyes)], rows),
+        pages.table(["", *(NAMES[eye.eye] for eye in eyes)], rows),
         pages.heading("Traces"),
-        pages.picture(_traces(recording, eyes), "Position and pupil size over time"),
+        pages.picture(_traces(eyes), "Position and pupil size over time"),
     ]
-    if any(len(eye.saccades) for eye in eyes.values()):
+    if any(eye.saccades for eye in eyes):
         parts += [pages.heading("Main sequence"), pages.picture(_main_sequence(eyes), "Saccades")]
-    about = f"{recording.path.name} · subject {recording.subject or 'unnamed'} · {seconds:.1f} s"
     summary = {
-        "input": str(recording.path),
-        "subject": recording.subject,
+        "input": str(path),
+        "subject": subject,
         "seconds": seconds,
-        "finished": recording.finished,
-        "eyes": [{"id": eye, **quality.figures} for eye, quality in eyes.items()],
+        "finished": finished,
+        "eyes": [{"id": eye.eye, **each} for eye, each in zip(eyes, figures, strict=True)],
     }
+    about = f"{path.name} · subject {subject or 'unnamed'} · {seconds:.1f} s"
     return summary, pages.page("Recording quality", about, *parts)

@@ -131,6 +131,12 @@ class EventMessage(Struct, kw_only=True, omit_defaults=True):
     calibrated: bool
     confidence: float
     base_data: list[Any]
+    start_x_deg: float | None = None
+    start_y_deg: float | None = None
+    end_x_deg: float | None = None
+    end_y_deg: float | None = None
+    direction_deg: float | None = None
+    eye: int | None = None
     # Pupil's, for a blink:
     type: str | None = None
     record: bool | None = None

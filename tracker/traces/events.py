@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.core.arrays import Floats, Integers
+from tracker.core.errors import InputError
 from tracker.core.events import Event
 from tracker.core.eyes import BOTH_EYES
 from tracker.events import classifier
@@ -31,12 +32,16 @@ def samples_of(eye: EyeTrace) -> EyeSamples:
 
 def detect_events(traces: Traces, eye: int = BOTH_EYES) -> Events:
     """Fixations, saccades, oscillations, pursuit and blinks: of one eye, or of both together."""
-    eyes = [traces.eyes[eye]] if eye in traces.eyes or eye != BOTH_EYES else traces.eyes.values()
+    if eye not in traces.eyes and eye != BOTH_EYES:
+        raise InputError(f"{traces.name} does not hold that eye apart; leave out --eye")
+    eye = next(iter(traces.eyes)) if len(traces.eyes) == 1 else eye
+    eyes = [traces.eyes[eye]] if eye in traces.eyes else traces.eyes.values()
     parts = [samples_of(each) for each in eyes]
     times_s, degrees, occluded = parts[0] if len(parts) == 1 else cyclopean(parts)
     labels = classifier.classify(times_s, degrees, occluded)
     starts, ends = classifier.stretches(times_s, labels)
-    events = classifier.describe(times_s, degrees, labels)
+    events = [each._replace(eye=eye) for each in classifier.describe(times_s, degrees, labels)]
     if not any(each.has_y for each in eyes):
-        degrees, events = degrees * (1, np.nan), [event._replace(y_deg=None) for event in events]
+        degrees = degrees * (1, np.nan)
+        events = [each._replace(y_deg=None, start_y_deg=None, end_y_deg=None) for each in events]
     return Events(times_s, degrees, labels, np.repeat(range(len(starts)), ends - starts), events)

@@ -14,6 +14,10 @@ UNKNOWN_DIRECTION = "which way each camera faces"
 _STANDARD_FIELDS = ("topic", "label", "timestamp", "duration")
 
 
+def unconfirmed(sides_checked: bool) -> str | None:
+    return None if sides_checked else f"{UNKNOWN_EYE} or {UNKNOWN_DIRECTION}"
+
+
 def from_recording(recording: Recording, sides_checked: bool = False) -> Traces:
     """The gaze is as it was streamed. `sides_checked` vouches for the rig's left, right and up."""
     if len(recording.pupils) < 2:
@@ -61,7 +65,7 @@ def from_recording(recording: Recording, sides_checked: bool = False) -> Traces:
         sorted(annotations, key=lambda each: each.time_s),
         recording.subject,
         tuple(notes),
-        unconfirmed=None if sides_checked else f"{UNKNOWN_EYE} or {UNKNOWN_DIRECTION}",
+        unconfirmed=unconfirmed(sides_checked),
         shared_zero=False,
         one_camera=face,
         from_iris=face,

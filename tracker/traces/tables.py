@@ -1,8 +1,13 @@
 """Columns of numbers, as people and spreadsheets save them."""
 
+import contextlib
 import csv
+import gzip
 import itertools
+import zlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import IO, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,7 +15,6 @@ import polars as pl
 from tracker.core.arrays import Floats
 from tracker.core.errors import InputError
 
-TIME = "t_s"
 LARGEST_FILE_BYTES = 2**30
 HEADER_WITHIN_LINES, LONGEST_LINE = 100, 100_000
 SEPARATORS = ",;\t| "
@@ -18,78 +22,127 @@ NO_VALUE = ["", "nan", "na", "n/a", "#n/a", "null", "none", ".", "-"]
 SLOWEST_HZ = 10.0
 
 
-def _header(path: Path, needed: list[str]) -> tuple[int, str, list[str]]:
-    """Its line's index, the separator, and the names."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = itertools.islice(iter(lambda: file.readline(LONGEST_LINE), ""), HEADER_WITHIN_LINES)
-        for (index, line), separator in itertools.product(enumerate(lines), SEPARATORS):
-            cells = next(csv.reader([line], delimiter=separator))
-            names = ["_".join(cell.lower().replace("-", " ").split()) for cell in cells]
-            if set(needed) <= set(names):
-                return index, separator, names
-    raise InputError(
-        f"{path} has no header with {', '.join(needed)}; "
-        "name the columns so, and save it as UTF-8 CSV"
-    )
+class Header(NamedTuple):
+    lines: int  # up to the first row
+    separator: str
+    names: list[str]
 
 
-def _cells(path: Path, needed: list[str], optional: list[str]) -> pl.DataFrame:
-    """The wanted columns as text, with each row's line number. Empty rows are left out."""
+@contextlib.contextmanager
+def opened_text(path: Path) -> Iterator[IO[str]]:
     try:
-        if path.stat().st_size > LARGEST_FILE_BYTES:
-            raise InputError(f"{path} is over {LARGEST_FILE_BYTES >> 20} MiB; split it")
-        index, separator, names = _header(path, needed)
-        wanted = [name for name in needed + optional if name in names]
-        for name in wanted:
-            if names.count(name) > 1:
-                raise InputError(f"{path} has two columns called {name}; rename one")
-        table = pl.read_csv(
-            path.read_text(encoding="utf-8-sig", errors="replace").encode(),
-            separator=separator,
-            skip_lines=index,
-            infer_schema=False,
-        )
+        opener = gzip.open if path.suffix.lower() == ".gz" else open
+        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+            yield file
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path} is damaged or cut short; copy or compress it again") from None
     except OSError as error:
         raise InputError(f"cannot open {path}: {error.strerror}; check the path") from None
-    except (pl.exceptions.PolarsError, csv.Error) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f"{path} is not a regular table ({cause}); save it again as CSV") from None
-    table = table.select(pl.nth(names.index(name)).str.strip_chars().alias(name) for name in wanted)
-    filled = pl.any_horizontal(pl.col(wanted) != "")
-    return table.with_row_index("line", index + 2).filter(filled)
 
 
-def _numbers(path: Path, table: pl.DataFrame, name: str) -> Floats:
-    cells = table[name]
-    numbers = cells.cast(pl.Float64, strict=False)
-    odd = numbers.is_null() & cells.is_not_null()
-    if odd.any():
-        cells = cells.str.replace("\N{MINUS SIGN}", "-", literal=True)
-        # Beside decimal points, a comma could be a thousands mark, so it is left to be refused.
-        if not cells.str.contains(r"\d\.\d").any():
-            cells = cells.str.replace(",", ".", literal=True)
+def column_name(cell: str) -> str:
+    return "_".join(cell.lower().replace("-", " ").split())
+
+
+def first_lines(path: Path) -> list[str]:
+    with opened_text(path) as file:
+        return list(
+            itertools.islice(iter(lambda: file.readline(LONGEST_LINE), ""), HEADER_WITHIN_LINES)
+        )
+
+
+def header_with(lines: list[str], needed: Iterable[str]) -> Header | None:
+    """The first of a file's `lines` that has all those names."""
+    for (index, line), separator in itertools.product(enumerate(lines), SEPARATORS):
+        if any(map(str.isalpha, line[:200])):
+            names = list(map(column_name, next(csv.reader([line], delimiter=separator))))
+            if set(needed) <= set(names):
+                return Header(index + 1, separator, names)
+    return None
+
+
+class Table:
+    """The wanted columns of a file, where it has them. Empty rows are left out."""
+
+    def __init__(self, path: Path, header: Header, wanted: Iterable[str]) -> None:
+        self.path, names = path, header.names
+        kept = [name for name in dict.fromkeys(wanted) if name in names]
+        for name in kept:
+            if names.count(name) > 1:
+                raise InputError(f"{path} has two columns called {name}; rename one")
+        with opened_text(path) as file:
+            too_large = path.stat().st_size > LARGEST_FILE_BYTES
+            text = "" if too_large else file.read(LARGEST_FILE_BYTES + 1)
+        if too_large or len(text) > LARGEST_FILE_BYTES:
+            raise InputError(f"{path} is over {LARGEST_FILE_BYTES >> 20} MiB; split it")
+        # Our own header goes in the place of theirs, which BIDS leaves out.
+        *_, rows = (text + "\n" * header.lines).encode().split(b"\n", header.lines)
+        ours = header.separator.join(map(str, range(len(names)))) + "\n"
+        try:
+            table = pl.read_csv(
+                ours.encode() + rows, separator=header.separator, infer_schema=False
+            )
+        except pl.exceptions.PolarsError as error:
+            cause = str(error).splitlines()[0]
+            raise InputError(
+                f"{path} is not a regular table ({cause}); save it again as CSV"
+            ) from None
+        table = table.select(
+            pl.nth(names.index(name)).str.strip_chars().alias(name) for name in kept
+        )
+        self._cells = table.with_row_index(" line", header.lines + 1).filter(
+            pl.any_horizontal(pl.col(kept) != "")
+        )
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._cells
+
+    def text(self, name: str) -> pl.Series:
+        return self._cells[name].fill_null("")
+
+    def numbers(self, name: str) -> Floats:
+        """A missing value is NaN, and so is all of a column that is absent."""
+        if name not in self:
+            return np.full(len(self), np.nan)
+        cells = self._cells[name]
         numbers = cells.cast(pl.Float64, strict=False)
-        odd = numbers.is_null() & ~cells.fill_null("").str.to_lowercase().is_in(NO_VALUE)
-        for line, cell in table.filter(odd)["line", name].head(1).rows():
-            raise InputError(f"{path}, line {line}: {name} is {cell[:40]!r}; give a plain number")
-    return numbers.to_numpy(writable=True)
+        if (numbers.is_null() & cells.is_not_null()).any():
+            cells = cells.str.replace("\N{MINUS SIGN}", "-", literal=True)
+            # Beside decimal points, a comma could be a thousands mark, so it is left to be refused.
+            if not cells.str.contains(r"\d\.\d").any():
+                cells = cells.str.replace(",", ".", literal=True)
+            numbers = cells.cast(pl.Float64, strict=False)
+            odd = numbers.is_null() & ~cells.fill_null("").str.to_lowercase().is_in(NO_VALUE)
+            for line, cell in self._cells.filter(odd)[" line", name].head(1).rows():
+                raise InputError(
+                    f"{self.path}, line {line}: {name} is {cell[:40]!r}; give a plain number"
+                )
+        return numbers.to_numpy(writable=True)
 
+    def stacked(self, *names: str) -> Floats:
+        return np.column_stack([self.numbers(name) for name in names])
 
-def read_columns(path: Path, wanted: list[str]) -> dict[str, Floats]:
-    """`t_s`, and those of `wanted` that the table has. A missing value is NaN."""
-    table = _cells(path, [TIME], wanted)
-    if len(table) < 2:
-        raise InputError(f"{path} has fewer than two samples under its header; check the file")
-    columns = {name: _numbers(path, table, name) for name in table.columns[1:]}
-    steps_s = np.diff(columns[TIME])
-    if len(bad := np.flatnonzero(~np.isfinite(columns[TIME]) | ~(np.append(1, steps_s) > 0))):
-        raise InputError(
-            f"{path}, line {table['line'][int(bad[0])]}: {TIME} is missing or does not rise; "
-            "give each sample its own time, in order"
-        )
-    if np.median(steps_s) > 1 / SLOWEST_HZ:
-        raise InputError(
-            f"{path} has under {SLOWEST_HZ:g} samples a second; is {TIME} in milliseconds? "
-            "Give seconds"
-        )
-    return columns
+    def refuse_short(self) -> None:
+        if len(self) < 2:
+            raise InputError(
+                f"{self.path} has fewer than two samples under its header; check the file"
+            )
+
+    def times_s(self, name: str, unit_s: float = 1.0) -> Floats:
+        """A column that must rise, at a rate that an eye tracker could have."""
+        self.refuse_short()
+        steps_s = np.diff(times_s := unit_s * self.numbers(name))
+        if len(bad := np.flatnonzero(~np.isfinite(times_s) | ~(np.append(1, steps_s) > 0))):
+            raise InputError(
+                f"{self.path}, line {self._cells[' line'][int(bad[0])]}: {name} is missing or does "
+                "not rise; give each sample its own time, in order"
+            )
+        if np.median(steps_s) > 1.01 / SLOWEST_HZ:
+            raise InputError(
+                f"{self.path} has under {SLOWEST_HZ:g} samples a second; is {name} in "
+                "milliseconds? Give seconds, or state --time-unit"
+            )
+        return times_s

@@ -1,5 +1,6 @@
 """What the eyes did, and what they were shown."""
 
+import contextlib
 import math
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,6 +14,8 @@ from tracker.core.targets import Presentation
 if TYPE_CHECKING:
     from calibration.model import EyeModel
     from calibration.observations import Intrinsics, Observations, Scale
+
+TRIAL = "TRIALID"  # the label of a whole trial, where a file marks those
 
 
 class Filmed(NamedTuple):
@@ -41,6 +44,7 @@ class EyeTrace:
     occluded: Mask | None = None  # whether a lid shows on the pupil, if that is known
     filmed: Filmed | None = None
     rows: FileRows | None = None
+    pupil_au: Floats | None = None  # its diameter in another tracker's own units
 
     @staticmethod
     def of(times_s: Floats, degrees: Floats) -> "EyeTrace":
@@ -67,7 +71,8 @@ class EyeTrace:
         filmed = self.filmed and self.filmed._replace(seen=self.filmed.seen.take(which))
         occluded = None if self.occluded is None else self.occluded[which]
         columns = self.times_s[which], self.degrees[which], self.pupil_mm[which]
-        return EyeTrace(*columns, occluded, filmed)
+        pupil_au = None if self.pupil_au is None else self.pupil_au[which]
+        return EyeTrace(*columns, occluded, filmed, pupil_au=pupil_au)
 
 
 class TargetTrace(NamedTuple):
@@ -98,6 +103,15 @@ class TargetTrace(NamedTuple):
         return np.column_stack(
             [np.interp(times_s, self.times_s, axis, np.nan, np.nan) for axis in self.degrees.T]
         )
+
+
+def plain_value(text: str) -> Any:
+    """A marker's field as a number, if that changes nothing of how it is written."""
+    for kind in (int, float):
+        with contextlib.suppress(ValueError, OverflowError):
+            if str(kind(text)) == text and math.isfinite(kind(text)):
+                return kind(text)
+    return text
 
 
 class Annotation(NamedTuple):

@@ -25,7 +25,9 @@ def in_degrees(name: str, times_s: Floats, values: Floats, units: str | None) ->
     if (low | high).all() and (low.any(axis=0) & high.any(axis=0)).any():
         values, found = (np.where(each > 180, each - 360, each) for each in (values, found))
     if (abs(found) > WIDEST_DEG).any(axis=1).sum() > len(found) / 2:
-        raise InputError(f"{name} is beyond ±{WIDEST_DEG:g}; give degrees, not pixels")
+        raise InputError(
+            f"{name} is beyond ±{WIDEST_DEG:g}; give degrees, not pixels, or state --units px"
+        )
     if not units and len(found) > 2:
         period_s = float(np.median(np.diff(times_s)))
         _refuse_too_fast(name, values, period_s)
@@ -42,7 +44,7 @@ def _refuse_too_fast(name: str, values: Floats, period_s: float) -> None:
     if impossible > max(0.25 * (sustained > FASTEST_DEG_S / 3).sum(), 3 * span):
         raise InputError(
             f"{name} moves at over {FASTEST_DEG_S:g} a second, so its units cannot be degrees; "
-            "convert millimetres or pixels to degrees"
+            "convert millimetres or pixels to degrees, or state --units mm or --units px"
         )
 
 

@@ -19,7 +19,7 @@ from tracker.faces import files, reflections
 from tracker.faces.drawing import eyes_jpeg
 from tracker.faces.eyes import IRIS_MM, USUAL_OFFSETS_MM, Face
 from tracker.faces.following import FaceFrame
-from tracker.traces.reading import Reading
+from tracker.traces.options import Reading
 
 PD_PER_MM = 21.5  # of the reflection's shift across the iris
 USUAL_SHIFT_MM = np.array([-1.1, 0.0])  # angle kappa puts both reflections towards the nose

@@ -21,11 +21,11 @@ from tracker.exams.runner import Finding
 from tracker.exports.export import export
 from tracker.procedures import calibrating
 from tracker.procedures.session import Display, Session
-from tracker.recording.collecting import read_recording
 from tracker.recording.layout import DEFAULT_FOLDER, SUFFIX
+from tracker.recording.pieces import pieces_of
 from tracker.stream.client import Connect
 from tracker.stream.messages import Message, field_of
-from tracker.traces.reading import Reading
+from tracker.traces.options import Reading
 from tracker.traces.traces import Traces
 from tracker.web.display.page import target_page
 
@@ -122,7 +122,7 @@ class Work:
         path, packed = self._recording(fields), io.BytesIO()
         form = "bids" if fields.get("format") == "bids" else "csv"
         with tempfile.TemporaryDirectory() as folder:
-            export(read_recording(path), form, Path(folder), path.stem)
+            export(pieces_of(path), form, Path(folder), path.stem)
             with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
                 for file in Path(folder).rglob("*.*"):
                     archive.write(file, file.relative_to(folder))
