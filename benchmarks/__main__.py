@@ -50,6 +50,7 @@ SECTIONS = {
     "recording": recording.recording,
     "commands": commands.commands,
     "rate": rate.rate,
+    "ten-hours": commands.ten_hours,
     "soak": soak.soak,
 }
 
@@ -63,9 +64,9 @@ SECTIONS = {
 @click.option("--peers", type=Path, default=".venv-peers", help="For the peers' environments.")
 @click.option("--alone", is_flag=True, help="Leave the peers out.")
 def main(sections: tuple[str, ...], data: Path, out: Path, peers: Path, alone: bool) -> None:
-    """Print the tables of docs/benchmarks.md: the SECTIONS named, or all but the soak."""
+    """Print the tables of docs/benchmarks.md: the SECTIONS named, or all but the longest."""
     setup = Setup(data, out, None if alone else peers)
-    for name in sections or [name for name in SECTIONS if name != "soak"]:
+    for name in sections or [name for name in SECTIONS if name not in ("soak", "ten-hours")]:
         SECTIONS[name](setup)
 
 

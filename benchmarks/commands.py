@@ -62,17 +62,29 @@ def _cases(data: Path, folder: Path, times: int) -> dict[str, tuple[object, ...]
     )
     rows, trace = times * 5 * SIX_MINUTES, folder / "trace.csv"
     real = real[np.arange(rows) % len(real)].with_columns(t_s=np.arange(rows) / 500)
-    real.with_columns(x_deg="left_x", y_deg="left_y").write_csv(trace)
+    real.with_columns(x_deg="left_x", y_deg="left_y", marker=np.arange(rows) // 1000).write_csv(
+        trace
+    )
+    (folder / "out").mkdir()
     out = ("--out", folder / "out")
     return {
         "`track`, 3,700 frames": (*GAZED, "track", long, "--out", folder / "eye.csv"),
         "`track`, one such file": (*GAZED, "track", *videos, "--out", folder / "tables"),
+        "`process`, TEyeD's 148 s": (
+            *GAZED,
+            "process",
+            long if times > 1 else eye_video,
+            "--out",
+            folder / "eye.mcap",
+        ),
+        "`process`, one such file": (*GAZED, "process", *videos, "--out", folder / "out"),
         "`export` to CSV, 6 min with gaze": (*GAZED, "export", recording, "--format=csv", *out),
         "`export` to BIDS": (*GAZED, "export", recording, "--format=bids", *out),
         "`report`": (*GAZED, "report", recording),
         "`palsy` on that recording": (*GAZED, "palsy", recording, *out),
         "`read_recording()`": ("-c", f"import tracker; tracker.read_recording({str(recording)!r})"),
         "`events`, 6 min at 500 Hz": (*GAZED, "events", trace, "--out", folder / "labels.csv"),
+        "`trials` on that trace": (*GAZED, "trials", trace, "--out", folder / "trials.csv"),
         "`palsy` on that trace": (*GAZED, "palsy", trace, *out),
         "`strabismus` on that trace": (*GAZED, "strabismus", trace, *out),
         "`palsy`, 8 s of 720p video": (*GAZED, "palsy", face, *out),
@@ -107,6 +119,20 @@ def _quick(folder: Path) -> Iterator[list[str]]:
         yield ["`Client().pupils()`, first sample", _timed("-c", first)]
     frame = "import numpy, tracker; tracker.PupilTracker().detect(numpy.zeros((480, 640), 'u1'))"
     yield ["`PupilTracker().detect()`, first frame", _timed("-c", frame)]
+
+
+def ten_hours(setup: Setup) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = write_recording(Path(folder, "a.mcap"), 100 * SIX_MINUTES, with_gaze=True)
+        cases = {
+            f"`export` to {form}": ("export", f"--format={form}", "--out", Path(folder, form))
+            for form in ("csv", "bids")
+        }
+        rows = (
+            [name, _timed(*GAZED, *words, path)]
+            for name, words in {**cases, "`report`": ("report",)}.items()
+        )
+        print_table("Ten hours of two eyes with gaze", ["", "from start to exit"], rows)
 
 
 def commands(setup: Setup) -> None:

@@ -64,9 +64,13 @@ def test_status_comes_once_a_second(daemon):
         first, second = itertools.islice(client.messages("status"), 2)
     assert second["timestamp"] - first["timestamp"] == pytest.approx(1, abs=0.3)
     assert [eye["id"] for eye in second["eyes"]] == [0, 1]
-    for eye in second["eyes"]:
+    for before, eye in zip(first["eyes"], second["eyes"], strict=True):
         assert (eye["width"], eye["height"], eye["fps_asked"]) == (640, 480, 100)
-        assert eye["fps"] == pytest.approx(100, rel=0.3)
+        seconds = second["timestamp"] - first["timestamp"]
+        assert (eye["frames_in"] - before["frames_in"]) / seconds <= 110
+        assert eye["fps"] == pytest.approx(
+            (eye["published"] - before["published"]) / seconds, rel=0.1
+        )
         assert 0 < eye["latency_ms"]["p50"] <= eye["latency_ms"]["p99"] <= eye["latency_ms"]["max"]
 
 

@@ -209,7 +209,7 @@ def test_oversized_files_are_refused_within_a_memory_cap(tmp_path):
         (("strabismus", image), "megapixels"),
         (("events", huge, *out), "MiB"),
         (("run", "--rig", huge), "at most"),
-        (("export", huge, "--format=csv", *out), "not a recording"),
+        (("export", huge, "--format=csv", *out), "MiB"),
     ):
         assert_refused(gazed(*arguments, preexec_fn=capped, timeout=30), cause)
 

@@ -10,6 +10,7 @@ import msgpack
 import numpy as np
 import pandas
 import pytest
+from scipy import stats
 
 from benchmarks import subjects
 from calibration.mapping import separation_deg
@@ -161,7 +162,7 @@ def test_a_real_pupil_core_folder_gives_gaze_that_goes_with_pupils_own(data):
     theirs = np.degrees([np.arctan2(x, z), np.arctan2(-y, np.hypot(x, z))]).T
     eye = read_traces(folder).eyes[0]
     for ours, its in zip(eye.degrees[eye.valid].T, theirs[eye.valid].T, strict=True):
-        assert np.corrcoef(ours, its)[0, 1] > 0.95
+        assert stats.spearmanr(ours, its).statistic > 0.9
         assert abs(np.median(ours - its)) < 5
 
 

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import functools
 import itertools
@@ -234,7 +235,12 @@ def test_tracking_the_video_again_gives_the_live_samples(start, film, video, tmp
         running = Recorder(daemon.port, tmp_path / "a.mcap", "--video")
         with Client(daemon.port) as client:
             list(itertools.islice(client.pupils(), 40))
-            client.request("patterns.add", x=320, y=240, diameter=95)
+
+            def taught():
+                with contextlib.suppress(InputError):  # in a blink
+                    return client.request("patterns.add", x=320, y=240, diameter=95)
+
+            eventually(taught)
             list(itertools.islice(client.pupils(), 60))
         daemon.process.send_signal(signal.SIGTERM)
         daemon.process.wait()

@@ -94,7 +94,9 @@ class EyeLoop:
             self.film.offer(frame, message, state)
             previews.offer(self.id, frame, timestamp)
             # Never more than a share of the idle time, so it cannot make the loop fall behind.
-            sleep(pause_s := min(GIVE_WAY_S, (pause_s + (start_ns - done_ns) / SECOND) / 2))
+            pause_s = min(GIVE_WAY_S, (pause_s + (start_ns - done_ns) / SECOND) / 2)
+            if pause_s > GIVE_WAY_S / 4:
+                sleep(pause_s)
             with self.between_frames:
                 self.estimator.improve()
             done_ns = now_ns()

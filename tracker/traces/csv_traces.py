@@ -12,7 +12,7 @@ from tracker.core.eyes import BOTH_EYES, LEFT, RIGHT
 from tracker.traces.logging_faults import repaired
 from tracker.traces.options import TIME_UNITS_S, Reading
 from tracker.traces.screens import ON_A_SCREEN, degrees_on_screen
-from tracker.traces.tables import NO_VALUE, Table, column_name, header_with
+from tracker.traces.tables import NO_VALUE, Table, column_name, header_with, refuse_too_large
 from tracker.traces.traces import Annotation, EyeTrace, FileRows, TargetTrace, Traces
 from tracker.traces.units import WIDEST_DEG, in_degrees
 
@@ -64,6 +64,7 @@ def from_csv(path: Path, lines: list[str], how: Reading) -> Traces:
     """An eye whose columns are absent was not examined. One whose columns are empty was lost."""
     theirs = dict.fromkeys(NAMES, "\n") | _their_names(how)
     needed = [*dict.fromkeys([theirs[TIME], *map(column_name, how.columns.values())])]
+    refuse_too_large(path, path.stat().st_size)
     if not (header := header_with(lines, needed)):
         raise InputError(
             f"{path} has no header with {', '.join(needed)}; name the columns so, or say which "

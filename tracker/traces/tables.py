@@ -40,6 +40,11 @@ def opened_text(path: Path) -> Iterator[IO[str]]:
         raise InputError(f"cannot open {path}: {error.strerror}; check the path") from None
 
 
+def refuse_too_large(path: Path, size: int) -> None:
+    if size > LARGEST_FILE_BYTES:
+        raise InputError(f"{path} is over {LARGEST_FILE_BYTES >> 20} MiB; split it")
+
+
 def column_name(cell: str) -> str:
     return "_".join(cell.lower().replace("-", " ").split())
 
@@ -71,10 +76,8 @@ class Table:
             if names.count(name) > 1:
                 raise InputError(f"{path} has two columns called {name}; rename one")
         with opened_text(path) as file:
-            too_large = path.stat().st_size > LARGEST_FILE_BYTES
-            text = "" if too_large else file.read(LARGEST_FILE_BYTES + 1)
-        if too_large or len(text) > LARGEST_FILE_BYTES:
-            raise InputError(f"{path} is over {LARGEST_FILE_BYTES >> 20} MiB; split it")
+            refuse_too_large(path, path.stat().st_size)
+            refuse_too_large(path, len(text := file.read(LARGEST_FILE_BYTES + 1)))
         # Our own header goes in the place of theirs, which BIDS leaves out.
         *_, rows = (text + "\n" * header.lines).encode().split(b"\n", header.lines)
         ours = header.separator.join(map(str, range(len(names)))) + "\n"
