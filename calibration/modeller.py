@@ -38,7 +38,7 @@ class Sample(NamedTuple):
     glints: Sequence[tuple[float, float]]
 
 
-def _observations(samples: Sequence[Sample]) -> Observations:
+def observations_from(samples: Sequence[Sample]) -> Observations:
     times_s, ellipses, confidences, glints = zip(*samples, strict=True)
     rows = [(*ellipse, sure) for ellipse, sure in zip(ellipses, confidences, strict=True)]
     return observations_of(np.array(times_s), rows, glints)
@@ -61,7 +61,7 @@ class Modeller:
     @classmethod
     def from_one(cls, sample: Sample, intrinsics: Intrinsics, iris: Scale | None) -> "Modeller":
         """Straight ahead is where the eye looks in this sample."""
-        seen = _observations([sample])
+        seen = observations_from([sample])
         fit = finished(fitting_steps(seen, intrinsics, iris, most_steps=2))
         axis = np.nan_to_num(poses(fit.eyeball, seen.ellipses)[0, AXIS], nan=-0.5)
         modeller = cls(intrinsics, uncalibrated(fit, axis, intrinsics.roll_deg))
@@ -87,7 +87,7 @@ class Modeller:
                 self._steps = None
 
     def _learn_waiting(self, iris: Scale | None) -> Steps[None]:
-        fresh, self._waiting = _observations(self._waiting), []
+        fresh, self._waiting = observations_from(self._waiting), []
         yield
         yield from self.learn(fresh, iris)
 

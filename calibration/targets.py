@@ -20,6 +20,8 @@ WORST_TARGET_DEG = 1.5
 WORST_VALIDATION_DEG = 5.0  # real eyes are often 1° or 2° out; this is worse than no calibration
 LEAST_TARGETS, LEAST_GOOD_SHARE = 5, 0.65
 GAINS = (0.55, 1.6)  # the model's scale is never further out than this
+SAME_TARGET_DEG, LONGEST_PAUSE_S, LEAST_SEEN_S = 2.0, 0.5, 0.25
+MOST_TARGETS = 30  # a marker that glides makes many more
 
 
 class Reference(NamedTuple):
@@ -48,6 +50,24 @@ class Check(NamedTuple):
     error_deg: float
     rms_deg: float  # from one sample to the next
     data_loss: float
+
+
+def references_of(times_s: Floats, degrees: Floats) -> list[Reference]:
+    """From a marker's sampled directions: each stretch for which it stayed put."""
+    found, first = list[Reference](), 0
+    for row in range(1, len(times_s) + 1):
+        if (
+            row == len(times_s)
+            or np.hypot(*(degrees[row] - degrees[first])) > SAME_TARGET_DEG
+            or times_s[row] - times_s[row - 1] > LONGEST_PAUSE_S
+        ):
+            if times_s[row - 1] - times_s[first] >= LEAST_SEEN_S:
+                # A marker is sampled only once the eye has had time to get there.
+                x_deg, y_deg = np.median(degrees[first:row], axis=0).tolist()
+                span_s = float(times_s[first]) - REACTION_S, float(times_s[row - 1])
+                found.append(Reference(f"number {len(found) + 1}", x_deg, y_deg, *span_s))
+            first = row
+    return found[:: 1 + len(found) // MOST_TARGETS]
 
 
 def settled(times_s: Floats, reference: Reference) -> Integers:

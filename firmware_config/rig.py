@@ -52,6 +52,7 @@ class Settings:
     gain: float | None = None
     ring: int = 0  # an OptiTrack camera's own LEDs
     role: Role = Role.EYE
+    gamma: int | None = None  # in the camera's own units, where 100 is often linear
 
 
 @dataclass(frozen=True)

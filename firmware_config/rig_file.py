@@ -66,6 +66,7 @@ class _CameraTable(Struct):
     face: _Flag = False
     exposure_ms: Annotated[float, _from(*rig.LIMITS["exposure_ms"])] | None = None
     gain: Annotated[float, _from(*rig.LIMITS["gain"])] | None = None
+    gamma: Annotated[int, _from(1, 1000, _WHOLE)] | None = None
     roll_deg: Annotated[float, _from(-45, 45)] = 0.0
     field_of_view_deg: Annotated[float, _from(1, 179)] | None = None
 
@@ -157,7 +158,7 @@ def _camera(entry: _Table, fps: float | None, folder: Path) -> Camera:
         rig.EYES.index(told.eye.lower()),
         _located(told.source, folder),
         View(told.half and told.half.lower(), told.crop, told.rotate, told.mirror),
-        Settings(fps, told.size, told.exposure_ms, told.gain, told.ring, role),
+        Settings(fps, told.size, told.exposure_ms, told.gain, told.ring, role, told.gamma),
         told.roll_deg,
         told.field_of_view_deg,
     )

@@ -39,6 +39,9 @@ class FakeCamera:
     script: list = field(default_factory=list)  # fields of the next buffers
     sequence: int = 0
     form: str = ""
+    sizes: tuple = ((WIDTH, HEIGHT),)
+    widest: int = WIDTH  # that the bus has room for
+    width: int = 0
 
     def ioctl(self, fd, request, it):
         if number := self.errors.get((request, self.form)):
@@ -48,13 +51,15 @@ class FakeCamera:
                 it.card, it.bus_info, it.device_caps = b"Fake", self.port.encode(), 1
             case v.ENUM_FMT if it.index < len(self.formats):
                 it.pixelformat = int.from_bytes(self.formats[it.index].encode(), "little")
-            case v.ENUM_FRAMESIZES if it.index == 0:
-                it.type, it.width, it.height = v.DISCRETE, WIDTH, HEIGHT
+            case v.ENUM_FRAMESIZES if it.index < len(self.sizes):
+                it.type, (it.width, it.height) = v.DISCRETE, self.sizes[it.index]
             case v.ENUM_FRAMEINTERVALS if it.index < 2:
                 it.numerator, it.denominator = 1, (120, 30)[it.index]
             case v.S_FMT:
                 self.form = it.pixelformat.to_bytes(4, "little").decode()
-                it.bytesperline = PITCHES[self.form]
+                it.bytesperline, self.width = PITCHES[self.form], it.width
+            case v.STREAMON if self.width > self.widest:
+                fail(errno.ENOSPC)
             case v.QUERYBUF:
                 it.length, it.offset = BUFFER_BYTES, it.index * BUFFER_BYTES
             case v.DQBUF:
@@ -85,11 +90,11 @@ class FakeKernel:
     def __init__(self, folder):
         self.folder, self._cameras = folder, {}
 
-    def plug(self, number, camera, serial=None):
+    def plug(self, number, camera, serial=None, interface=0):
         node = self.folder / f"video{number}"
         node.write_bytes(bytes(4 * BUFFER_BYTES))
         self._cameras[node.stat().st_ino] = camera
-        interface = self.folder / "usb" / camera.port / "interface"
+        interface = self.folder / "usb" / camera.port / f"1.{interface}"
         interface.mkdir(parents=True, exist_ok=True)
         if serial:
             interface.with_name("serial").write_text(serial + "\n")

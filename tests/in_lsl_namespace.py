@@ -1,6 +1,7 @@
 """Run by test_integration.py where loopback is the only network."""
 
 import itertools
+import json
 import socket
 import subprocess
 import sys
@@ -20,15 +21,21 @@ try:
     (stream,) = pylsl.resolve_byprop("type", "Gaze", timeout=15)
     inlet = pylsl.StreamInlet(stream)
     inlet.open_stream(5)
-    assert inlet.info().get_channel_types() == ["PupilX", "PupilY", "Diameter", "Confidence"]
-    with Client(daemon.port) as client:
-        live = {s.x: s.capture_ns for s in itertools.islice(client.pupils(), 100) if s.valid}
+    labels = inlet.info().get_channel_labels()
+    assert inlet.info().get_channel_types()[:4] == ["PupilX", "PupilY", "Diameter", "Confidence"]
+    markers = pylsl.StreamInlet(*pylsl.resolve_byprop("type", "Markers", timeout=15))
+    markers.open_stream(5)
+    with Client(daemon.port, clock=pylsl.local_clock) as client:
+        live = {s.x_deg: s for s in itertools.islice(client.gaze(), 150) if s.valid}
+        client.annotate("go", at=(marked := pylsl.local_clock() - 1), trial=3)
+    (label, fields), stamp = markers.pull_sample(10)
+    assert (label, json.loads(fields)["trial"], abs(stamp - marked) < 0.02) == ("go", 3, True)
     offset_s = pylsl.local_clock() - now_ns() / SECOND
-    errors_s = [
-        abs(stamp - offset_s - live[values[0]] / SECOND)
-        for values, stamp in zip(*inlet.pull_chunk(1, 200), strict=True)
-        if values[0] in live
-    ]
+    errors_s = []
+    for values, stamp in zip(*inlet.pull_chunk(1, 2000), strict=True):
+        if sample := live.get((row := dict(zip(labels, values, strict=True)))["x_deg"]):
+            assert row["diameter_mm"] == sample.diameter_mm
+            errors_s.append(abs(stamp - offset_s - sample.capture_ns / SECOND))
     assert len(errors_s) > 30
     assert sorted(errors_s)[len(errors_s) // 2] < 0.0002
     print("lsl: all is well")

@@ -64,7 +64,11 @@ class Daemon:
     def finish(self):
         """Its last status, once it has ended cleanly."""
         out, errors = self.process.communicate(timeout=30)
-        assert (self.process.returncode, errors) == (0, "")
+        self.log = errors.splitlines()
+        assert (self.process.returncode, [each for each in self.log if " INFO " not in each]) == (
+            0,
+            [],
+        )
         return json.loads(out)
 
     def stop(self):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests.running import assert_refused, gazed
+from tracker import __version__
 from tracker.stream.samples import PupilSample
 from tracker.tools.latency.measure import Measurement
 from tracker.tools.latency.report import summarise
@@ -49,7 +50,16 @@ def test_patterns_can_be_changed_saved_and_loaded_while_it_runs(start, film, tmp
 def test_bench_fails_a_daemon_that_stalls_and_draws_it(start, video, tmp_path):
     daemon, plot = start("--source", video, "--loop"), tmp_path / "latency.png"
     with ThreadPoolExecutor(1) as threads:
-        options = "--port", daemon.port, "--seconds", 2, "--plot", plot
+        options = (
+            "--port",
+            daemon.port,
+            "--seconds",
+            2,
+            "--plot",
+            plot,
+            "--report",
+            tmp_path / "a.html",
+        )
         running = threads.submit(gazed, "bench", "latency", *options)
         while not running.done():
             for number in (signal.SIGSTOP, signal.SIGCONT):
@@ -59,6 +69,16 @@ def test_bench_fails_a_daemon_that_stalls_and_draws_it(start, video, tmp_path):
         assert words in running.result().stdout
     assert running.result().returncode == 1
     assert cv2.imread(str(plot)).std() > 10
+    page = (tmp_path / "a.html").read_text()
+    for words in (
+        f"gazed {__version__}",
+        time.strftime("%Y-"),
+        "cores",
+        "[[camera]]",
+        "<img",
+        "FAIL",
+    ):
+        assert words in page
 
 
 def test_bench_starts_its_own_daemon_and_fails_with_no_pupil(tmp_path):

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -107,3 +108,28 @@ def test_many_files_carry_on_past_bad_ones(recording, tmp_path):
     assert (spoiled["damaged_chunks"], good["samples"]) == (1, 194)
     assert spoiled["samples"] >= 174
     assert gazed("export", inputs[2], "--out", tmp_path / "again").returncode == 0
+
+
+NODE_MODULES = Path(sys.prefix, "node_modules")
+
+
+@pytest.mark.skipif(not NODE_MODULES.is_dir(), reason="needs @mcap/core, which .ci/run installs")
+def test_mcaps_typescript_reader_gets_every_message(tmp_path):
+    path = write_recording(tmp_path / "a.mcap", 100, sync_every=30)
+    command = ["node", Path(__file__).with_name("read_with_typescript.cjs"), path]
+    assert (
+        int(subprocess.check_output(command, env={**os.environ, "NODE_PATH": NODE_MODULES})) == 200
+    )
+
+
+def test_pyplr_loads_millimetres(tmp_path):
+    gazed(
+        "export",
+        write_recording(tmp_path / "a.mcap", 100, with_gaze=True),
+        "--out",
+        tmp_path / "out",
+    )
+    pupils = pytest.importorskip("pyplr.utils").load_pupil(
+        str(tmp_path / "out"), "left", method="3d"
+    )
+    assert pupils.diameter_3d.between(2, 8).sum() == 90

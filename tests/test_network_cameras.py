@@ -1,12 +1,13 @@
 import itertools
 import math
+import re
 
 import cv2
 import numpy as np
 import pytest
 
 from benchmarks.mjpeg_camera import MjpegCamera
-from tests.running import assert_refused, gazed
+from tests.running import assert_refused, eventually, gazed
 from tracker import Client, GazedError, InputError
 from tracker.core.clock import SECOND, now_ns
 from tracker.sources.cameras.jpeg import decode_jpeg
@@ -41,17 +42,41 @@ def test_an_oversized_frame_is_refused(lengths):
         device.close()
 
 
-def test_torn_jpegs_are_told_from_padded_ones(jpeg):
-    whole, middle = decode_jpeg(jpeg), len(jpeg) // 2
-    for padded in (jpeg + bytes(50), jpeg[:-2] + bytes(40) + jpeg[-2:]):
-        assert (decode_jpeg(padded) == whole).all()
-    for torn in (
-        b"",
-        jpeg[:middle],
-        jpeg[:middle] + jpeg[-2:],
-        jpeg[:middle] + jpeg[middle + 3000 :],
-    ):
-        assert decode_jpeg(torn) is None
+def awkward(jpeg):
+    """A whole picture, in each way that real cameras write one."""
+    tables, version = jpeg.index(b"\xff\xdb"), jpeg.index(b"JFIF") + 5
+    return {
+        "padded after its end": jpeg + bytes(50),
+        "padded before its end": jpeg[:-2] + bytes(40) + jpeg[-2:],
+        "padded before restarts": re.sub(rb"(?=\xff[\xd0-\xd7])", bytes(9), jpeg),
+        "a stray byte": jpeg[:tables] + b"\0" + jpeg[tables:],
+        "an unknown version": jpeg[:version] + b"\2" + jpeg[version + 1 :],
+        "no end": jpeg[:-2],
+    }
+
+
+@pytest.mark.parametrize("colour", [False, True])
+@pytest.mark.parametrize("restart_interval", [0, 40])
+def test_torn_jpegs_are_told_from_awkward_ones(film, colour, restart_interval):
+    image, rng = film[0][0].copy(), np.random.default_rng(0)
+    image[-64:] = 128  # the grey of a torn one
+    image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if colour else image
+    jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_RST_INTERVAL, restart_interval])[
+        1
+    ].tobytes()
+    assert decode_jpeg(b"") is None
+    for name, whole in awkward(jpeg).items():
+        assert np.array_equal(decode_jpeg(whole, colour), decode_jpeg(jpeg, colour)), name
+        for at in rng.integers(700, len(jpeg) - 8000, 5):
+            for torn in (whole[:at], whole[:at] + jpeg[-2:], whole[:at] + whole[at + 3000 :]):
+                assert decode_jpeg(torn, colour) is None, name
+
+
+def test_a_camera_whose_frames_are_all_torn_is_a_problem(start, jpeg):
+    with MjpegCamera([jpeg[:5000] + jpeg[-2:]]) as camera:
+        with Client(start("--source", camera.url).port) as client:
+            assert "damaged" in eventually(lambda: client.status()["eyes"][0]["problem"])
+        assert "frames are damaged" in gazed("doctor", "--source", camera.url).stdout
 
 
 def test_torn_frames_are_dropped_and_counted(start, jpeg, film):
@@ -109,4 +134,6 @@ def test_a_wrong_address_is_named(jpeg):
     with MjpegCamera([jpeg]) as camera:
         page = camera.url.replace("stream", "page")
         assert_refused(gazed("run", "--source", page, "--port", 0), page, "answers 404")
-    assert_refused(gazed("run", "--source", camera.url, "--port", 0), camera.url, "refused")
+    assert_refused(
+        gazed("run", "--source", camera.url, "--port", 0, "--no-wait"), camera.url, "refused"
+    )

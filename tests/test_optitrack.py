@@ -83,11 +83,27 @@ def test_a_killed_daemon_leaves_the_ring_off(start, camera):
 
 
 def test_a_camera_that_is_not_there_is_named(camera):
-    assert_refused(gazed("run", "--source", "optitrack:8", "--port", 0), "optitrack:8", "Motive")
+    assert_refused(
+        gazed("run", "--source", "optitrack:8", "--port", 0, "--no-wait"), "optitrack:8", "Motive"
+    )
+
+
+def test_a_slim_has_its_own_rate_and_other_models_are_refused(start, camera):
+    (camera / "slim").touch()
+    with Client(start("--source", "optitrack").port) as client:
+        assert client.status()["eyes"][0]["fps_asked"] == 120
+    for model in ("large", "prime"):
+        (camera / "slim").unlink(missing_ok=True)
+        (camera / model).touch()
+        assert_refused(gazed("run", "--source", "optitrack", "--port", 0), "drives only")
+        (camera / model).unlink()
 
 
 def test_each_missing_thing_is_named(tmp_path, monkeypatch):
-    run, build = ("run", "--source", "optitrack", "--port", 0), ("build", "optitrack", "--sdk")
+    run, build = (
+        ("run", "--source", "optitrack", "--port", 0, "--no-wait"),
+        ("build", "optitrack", "--sdk"),
+    )
     assert_refused(gazed(*run), "need Windows")
     monkeypatch.setenv(BRIDGE_VARIABLE, str(tmp_path / "it"))
     assert_refused(gazed(*run), "gazed build optitrack")

@@ -46,7 +46,7 @@ def test_a_wrong_file_is_refused_by_name(tmp_path, text, words):
     assert "rig.toml" in str(error.value)
 
 
-@pytest.mark.parametrize("name", sorted(set(PROFILES) - {"udev"}))
+@pytest.mark.parametrize("name", sorted(set(PROFILES) - {"udev", "systemd"}))
 def test_each_profile_loads(name):
     assert load_rig(PROFILES[name]).cameras[0].eye == 0
 

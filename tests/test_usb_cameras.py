@@ -20,6 +20,7 @@ from tracker.daemon.opening import open_sources
 from tracker.sources.cameras import opencv
 from tracker.sources.cameras import videodev as v
 from tracker.sources.cameras.device import Mode, UsbCamera, ranked_modes
+from tracker.sources.cameras.usb import lasting_source
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="V4L2 is Linux's")
 
@@ -182,18 +183,75 @@ def test_cameras_lists_names_and_modes(kernel):
     assert json.loads(CliRunner().invoke(cameras, "--json").stdout)["modes"][0]["fps"] == 120
 
 
-def test_opencv_sets_the_format_last_and_reads_everything_back(monkeypatch):
-    class Capture(dict):
-        set = lambda self, key, value: self.update({key: value}) or True  # noqa: E731
-        isOpened = lambda self: True  # noqa: E731
+def test_a_shared_hub_falls_back_on_a_smaller_mode(kernel, caplog):
+    kernel.plug(0, FakeCamera(formats=("MJPG",), sizes=((640, 480), (320, 240), (64, 48))))
+    with opened("0") as source:
+        assert source.details()["mode"] == "MJPG 64x48 at 120 fps"
+    assert "no room for MJPG 640x480" in caplog.text
 
-        def read(self):
-            return True, cv2.cvtColor(PICTURE, cv2.COLOR_GRAY2BGR)
 
-    capture = Capture()
+def test_two_sensors_on_one_port_stay_apart_when_their_nodes_swap(kernel):
+    first, second = (kernel.plug(n, FakeCamera(), "A", interface=n) for n in (0, 1))
+    assert [lasting_source(number) for number in "01"] == ["port:usb-1", "port:usb-1#2"]
+    with opened("1") as source:
+        for number in (0, 1):
+            kernel.unplug(number)
+        eventually(lambda: source.problem)
+        kernel.plug(5, first, "A", interface=0)
+        kernel.plug(4, second, "A", interface=1)
+        eventually(lambda: not source.problem)
+    assert first.sequence == 0 < second.sequence
+
+
+def test_a_raspberry_pis_image_processor_is_no_camera(kernel):
+    for number in (13, 14):
+        kernel.plug(number, FakeCamera("platform:bcm2835-isp", sizes=()))
+    assert CliRunner().invoke(cameras).stdout == ""
+
+
+class Webcam(dict):
+    """A VideoCapture that claims whatever it is told, and gives 30 fps."""
+
+    def isOpened(self):
+        return True
+
+    def set(self, key, value):
+        self[key] = value
+        return opencv.BACKEND == cv2.CAP_DSHOW
+
+    def get(self, key):
+        return super().get(key, -1)
+
+    def read(self):
+        self.now_ns = getattr(self, "now_ns", 0) + 10**9 // 30
+        return True, cv2.cvtColor(PICTURE, cv2.COLOR_GRAY2BGR)
+
+    def release(self):
+        self.released = True
+
+
+@pytest.fixture
+def webcam(monkeypatch):
+    capture = Webcam()
     monkeypatch.setattr(cv2, "VideoCapture", lambda *_: capture)
-    device = opencv.open_camera(UsbCamera("1", "", "", None), Settings())
-    assert list(capture)[-1] == cv2.CAP_PROP_FOURCC
-    assert device.mode == Mode("MJPG", 640, 480, 100)
+    monkeypatch.setattr(opencv, "now_ns", lambda: capture.now_ns)
+    return capture
+
+
+def test_directshow_gets_the_format_last_and_its_rate_is_measured(webcam):
+    device = opencv.open_camera(camera := UsbCamera("1", "", "", None), Settings())
+    assert list(webcam).index(cv2.CAP_PROP_FOURCC) == 3
+    assert device.mode == Mode("MJPG", 64, 48, 30)
     assert device.adjust(Settings(exposure_ms=8, gain=4)) == {"exposure_ms": 1000 / 128, "gain": 4}
     assert (device.grab().picture[..., 1] == PICTURE).all()
+    with pytest.raises(InputError, match="30 fps, not 100"):
+        opencv.open_camera(camera, Settings(fps=100))
+    assert webcam.released
+
+
+def test_avfoundation_gets_only_the_size_and_then_the_rate(webcam, monkeypatch):
+    monkeypatch.setattr(opencv, "BACKEND", cv2.CAP_AVFOUNDATION)
+    device = opencv.open_camera(UsbCamera("1", "", "", None), Settings())
+    assert device.adjust(Settings(exposure_ms=8)) == {"exposure_ms": None, "gain": None}
+    assert list(webcam) == [cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FPS]
+    assert device.mode == Mode("BGR", 64, 48, 30)

@@ -27,9 +27,13 @@
 
 using CameraLibrary::CameraManager;
 
+// The SDK's own is preferred to this one, in the releases that have it.
+template <class = void>
+void CameraLibraryStartup() {}
+
 namespace {
 
-enum Kind : uint32_t { kFrame, kDamaged, kExposure, kName, kError };
+enum Kind : uint32_t { kFrame, kDamaged, kExposure, kName, kError, kUnsuitable };
 
 struct Header {
     char magic[4];
@@ -63,18 +67,20 @@ void ReadSettings() {
     stopping = true;
 }
 
+template <class Handle>
+auto Newest(Handle& camera) {
+    if constexpr (std::is_pointer_v<Handle>) return camera->GetLatestFrame();
+    else return camera->LatestFrame();
+}
+
 // Sends the newest frame, if there is one.
 template <class Handle>
 bool Relay(Handle& camera, int width, int height, std::vector<unsigned char>& pixels) {
-    constexpr bool older = std::is_pointer_v<Handle>;
-    auto frame = [&] {
-        if constexpr (older) return camera->GetLatestFrame();
-        else return camera->LatestFrame();
-    }();
+    auto frame = Newest(camera);
     if (!frame) return false;
     const int64_t when = Now();
     const uint32_t id = frame->FrameID();
-    if constexpr (older) {
+    if constexpr (std::is_pointer_v<Handle>) {
         frame->Rasterize(width, height, width, 8, pixels.data());
         frame->Release();
     } else if (frame->IsInvalid() || frame->IsEmpty()) {
@@ -89,10 +95,12 @@ bool Relay(Handle& camera, int width, int height, std::vector<unsigned char>& pi
 
 template <class Handle>
 void Stream(Handle& camera, int decimation, int ring) {
+    if (camera->PhysicalPixelWidth() != 640 || camera->PhysicalPixelHeight() != 480)
+        return Say(kUnsuitable, camera->Name());
     camera->SetVideoType(camera->IsMJPEGAvailable() ? Core::MJPEGMode : Core::GrayscaleMode);
     camera->SetGrayscaleDecimation(decimation);
     camera->SetMJPEGQuality(100);
-    camera->SetFrameRate(100);
+    camera->SetFrameRate(100);  // percent of the model's own
     camera->SetAEC(false);
     camera->SetAGC(false);
     camera->SetTextOverlay(false);
@@ -135,6 +143,7 @@ int main(int count, char** arguments) {
     std::signal(SIGPIPE, SIG_IGN);  // a dead parent must not stop us turning the ring off
 #endif
     std::thread(ReadSettings).detach();
+    CameraLibraryStartup();
     auto& manager = CameraManager::X();
     manager.WaitForInitialization();
     Run(count > 3 ? manager.GetCameraBySerial(std::atoi(arguments[3])) : manager.GetCamera(),

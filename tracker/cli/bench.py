@@ -27,6 +27,7 @@ def bench() -> None:
 @click.option("--flash", is_flag=True, help="Also step the illuminator, and time the light itself.")
 @click.option("--seconds", type=_SECONDS, default=10.0, help="How long to measure.")
 @click.option("--plot", type=options.PATH, help="Also draw it, to a .png, .svg or .pdf.")
+@click.option("--report", "page", type=options.PATH, help="Also write an HTML page to cite.")
 @options.port
 @options.as_json
 def latency(
@@ -34,6 +35,7 @@ def latency(
     seconds: float,
     flash: bool,
     plot: Path | None,
+    page: Path | None,
     port: int,
     as_json: bool,
     **choice: Any,
@@ -49,6 +51,8 @@ def latency(
     from tracker.tools.latency.launch import private_daemon
     from tracker.tools.latency.measure import measure
 
+    if page:
+        refuse_existing(page)
     if plot:
         refuse_existing(plot)
         if plot.suffix.lower() not in PLOT_SUFFIXES:
@@ -74,4 +78,8 @@ def latency(
         from tracker.tools.latency.plot import plot as draw
 
         draw(measured, summary, plot)
+    if page:
+        from tracker.tools.latency.plot import write_page
+
+        write_page(measured, summary, page)
     sys.exit(0 if summary["passed"] else 1)

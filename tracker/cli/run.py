@@ -28,6 +28,8 @@ from tracker.stream.messages import LOOPBACK, Message
     "--keys", type=options.PATH, help="Admit only holders of these keys; see `gazed keys`."
 )
 @click.option("--allow", multiple=True, metavar="ADDRESS", help="Admit only these machines.")
+@click.option("--wait/--no-wait", default=True, help="For a camera that is not there yet.")
+@click.option("--quiet", is_flag=True, help="Leave subjects and recordings out of the log.")
 @options.backend
 @options.port
 @options.as_json
@@ -37,6 +39,8 @@ def run(
     keys: Path | None,
     allow: tuple[str, ...],
     backend: str,
+    wait: bool,
+    quiet: bool,
     loop: bool,
     speed: float,
     port: int,
@@ -68,9 +72,10 @@ def run(
         return click.echo(f"streaming on {addresses}; Ctrl-C stops")
 
     with contextlib.suppress(KeyboardInterrupt):  # a stop while still starting
-        from tracker.daemon import service
+        from tracker.daemon import journal, service
 
-        status = service.run(chosen, port, access, backend, recordings.expanduser(), announce)
+        journal.begin(quiet)
+        status = service.run(chosen, port, access, backend, recordings.expanduser(), wait, announce)
         if as_json:
             options.print_json(status)
             return

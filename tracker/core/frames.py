@@ -35,8 +35,14 @@ def is_filmed(image: Bytes) -> bool:
 
 class Source(Protocol):
     name: str
-    fps: float | None  # the rate asked for, if any
-    timestamp_kind: str  # what `capture_ns` marks, in words
+
+    @property
+    def fps(self) -> float | None:
+        """The rate asked for, if any."""
+
+    @property
+    def timestamp_kind(self) -> str:
+        """What `capture_ns` marks, in words."""
 
     @property
     def problem(self) -> str | None:

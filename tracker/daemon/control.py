@@ -10,10 +10,13 @@ from firmware_config.illuminator import Illuminator
 from firmware_config.rig import Rig
 from firmware_config.rig_file import rig_text
 from tracker.core.version import VERSION
+from tracker.daemon import journal
 from tracker.daemon.calibration_link import CalibrationLink
 from tracker.daemon.eye import EyeLoop
 from tracker.daemon.health import Health
+from tracker.daemon.hmd_calibration import HmdCalibration, is_hmd_start
 from tracker.daemon.previews import ENCODERS, Previews
+from tracker.daemon.pupil_clients import PupilClients
 from tracker.daemon.recorder_link import RecorderLink
 from tracker.daemon.requests import Requests
 from tracker.daemon.subject import Subject
@@ -55,6 +58,11 @@ class Controller:
             backbone.port, recordings, self.publish, self.health.status, self._subject.calibration
         )
         self._calibrator = CalibrationLink(backbone.port, self.publish)
+        self._hmd = HmdCalibration(eyes, self._subject, self.publish)
+        self._clients, self._log = (
+            PupilClients(eyes, self._subject, self.publish),
+            journal.Forwarder(),
+        )
         self._requests = Requests(
             eyes, self.health, self.publish, illuminator, self._subject, self._recorder
         )
@@ -72,6 +80,7 @@ class Controller:
     def close(self) -> None:
         self._subject.close()
         self._calibrator.close()
+        self._log.close()
         self._out.close()
         self._heard.close()
 
@@ -91,6 +100,8 @@ class Controller:
                 )
                 subject = "source.lost" if problem else "source.back"
                 self.publish(notification(subject, eye_id=eye.id, reason=problem))
+                if not problem:
+                    self.publish(notification("eye_process.started", eye_id=eye.id))
 
     def serve(self, timeout_ms: int) -> None:
         """Deal with what arrives next, waiting no longer than `timeout_ms` for it."""
@@ -105,7 +116,9 @@ class Controller:
             self._heard not in ready
         ):  # so that a last word is heard before its speaker's exit is seen
             self._calibrator.look()
+        self._hmd.look()
         self._subject.look()
+        self._log.pass_on(self.publish)
 
     def _answer(self, frames: list[bytes]) -> None:
         # A REQ socket's return address ends in an empty frame. A bare DEALER's is one frame.
@@ -177,7 +190,11 @@ class Controller:
         small = len(parts) > 1 and len(parts[1]) <= LARGEST_MAP_BYTES
         note = (messages.decode(parts[1]) if small else None) or {}
         self._recorder.hear(subject, note)
-        self._calibrator.hear(subject, bool(self._subject.gaze.screen))
+        journal.note(subject, note)
+        self._clients.hear(subject, note)
+        self._hmd.hear(subject, note)
+        if not is_hmd_start(subject, note):
+            self._calibrator.hear(subject, bool(self._subject.gaze.screen))
         if subject == "frame_publishing.set_format":
             if isinstance(form := note.get("format"), str) and form in ENCODERS:
                 self._previews.format = form
@@ -188,8 +205,3 @@ class Controller:
             shown = topics.parse(subject, parts[-1])
             self._stage.show(target := shown and shown.target())
             self._subject.shown(target)
-        elif subject == "pupil_detector.set_properties":
-            match note:
-                case {"values": {"is_long_term_model_frozen": bool(frozen)}}:
-                    eyes = [eye.id for eye in self._eyes if note.get("eye_id") in (eye.id, None)]
-                    self._subject.freeze(eyes, frozen)

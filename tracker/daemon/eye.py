@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import zmq
 
+from calibration.modeller import Sample
 from calibration.observations import Intrinsics
 from firmware_config.rig import Camera, Role
 from tracker.core.clock import SECOND, now_ns
@@ -48,6 +49,7 @@ class EyeLoop:
         self.estimator = GazeEstimator(
             Intrinsics(0, 0, camera.field_of_view_deg, face, camera.roll_deg)
         )
+        self.watched: collections.deque[Sample] | None = None  # in Pupil time, for a calibration
         self.samples = collections.deque[tuple[float, ...]](maxlen=SAMPLES_KEPT)
 
     def run(
@@ -98,5 +100,7 @@ class EyeLoop:
             if pause_s > GIVE_WAY_S / 4:
                 sleep(pause_s)
             with self.between_frames:
+                if (watched := self.watched) is not None and pupil.valid:
+                    watched.append(estimator.sample_of(pupil, timestamp))
                 self.estimator.improve()
             done_ns = now_ns()

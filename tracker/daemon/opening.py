@@ -28,12 +28,15 @@ LOOPED_FROM_MEMORY_BYTES = 64 * 2**20  # a longer loop is decoded again on each 
 
 @contextlib.contextmanager
 def open_sources(
-    rig: Rig, meanwhile: Callable[[], None], stage: simulator.Stage | None = None
+    rig: Rig,
+    meanwhile: Callable[[], None],
+    stage: simulator.Stage | None = None,
+    patient: bool = False,
 ) -> Iterator[dict[int, Source]]:
     """Each eye's source, with frames ready. Their time starts at the first read.
 
     `meanwhile` is called once the sources are known to be good, while they fill up. A simulated
-    subject looks at what is on `stage`.
+    subject looks at what is on `stage`. If it is `patient`, an absent camera is waited for.
     """
     timeline = Timeline()
     sources: dict[int, Source] = {}
@@ -48,7 +51,7 @@ def open_sources(
     def opened(camera: Camera) -> Source:
         if is_camera(camera.source):
             live[camera.source] = live.get(camera.source) or open_camera(
-                camera.source, camera.settings
+                camera.source, camera.settings, patient
             )
             return CameraSource(live[camera.source], camera.view, camera.settings.fps)
         if not is_recording(camera.source):

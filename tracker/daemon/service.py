@@ -42,6 +42,7 @@ def run(
     access: Access | None,
     backend: str,
     recordings: Path,
+    patient: bool,
     on_ready: Callable[[int, Message], None],
 ) -> Message:
     """Serve until the sources end or a signal comes, and return the last status.
@@ -53,7 +54,7 @@ def run(
     with Backbone(port, access) as backbone, contextlib.ExitStack() as stack:
         backends = {camera.eye: choose_backend(backend) for camera in rig.cameras}
         stage = Stage()
-        sources = stack.enter_context(open_sources(rig, _warm_up, stage))
+        sources = stack.enter_context(open_sources(rig, _warm_up, stage, patient))
         illuminator = None
         if rig.lighting:
             illuminator = stack.enter_context(contextlib.closing(Illuminator(rig.lighting)))

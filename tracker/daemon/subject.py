@@ -8,6 +8,7 @@ from tracker.core.clock import SECOND, now_ns
 from tracker.core.errors import InputError
 from tracker.core.eyes import EYES
 from tracker.core.targets import CALIBRATION, DRIFT, IDENTIFY, LOOK_AROUND, VALIDATION, Target
+from tracker.daemon import journal
 from tracker.daemon.event_finding import EventLink
 from tracker.daemon.eye import EyeLoop
 from tracker.detection.tracker import PupilTracker
@@ -82,6 +83,10 @@ class Subject:
                 raise InputError(f"the {EYES[eye]} eye was calibrated at another picture size")
         for eye, model in models.items():
             self._quality[eye] = given.quality[eye]
+            accuracy_deg = given.quality[eye].get("accuracy_deg") or math.nan
+            journal.log.info(
+                "the %s eye of %r is calibrated, to %.2f°", EYES[eye], self.id, accuracy_deg
+            )
             with self._eyes[eye].between_frames:
                 self._eyes[eye].estimator.adopt(model, placed)
         self._announce_changes()

@@ -8,7 +8,7 @@ import numpy as np
 
 from calibration.model import EyeModel
 from calibration.modeller import Modeller, Sample
-from calibration.observations import GLINTS, Intrinsics
+from calibration.observations import GLINTS, Intrinsics, Scale
 from calibration.slippage import NO_SLIP, Ellipse, Slip
 from tracker.core.arrays import Bytes
 from tracker.core.frames import is_filmed
@@ -54,6 +54,10 @@ class GazeEstimator:
         if not (self.model and self._modeller):
             return NO_PUPIL
         return LOST if self._modeller.lost and self.model.calibrated else None
+
+    @property
+    def iris(self) -> Scale | None:
+        return self._limbus.scale
 
     @property
     def placed(self) -> bool:
@@ -131,6 +135,12 @@ class GazeEstimator:
             elif self._ellipse:
                 self._handover.begin(old, self.model, self._ellipse)
 
+    def sample_of(self, pupil: Pupil, time_s: float) -> Sample:
+        """With the present slip undone."""
+        glints = [self.slip.undone(complex(*glint)) for glint in pupil.glints[:GLINTS]]
+        places = [(glint.real, glint.imag) for glint in glints]
+        return Sample(time_s, self.slip.steadied(pupil.ellipse), pupil.confidence, places)
+
     def _look(self, frame: Bytes, pupil: Pupil) -> None:
         now_s, self._pending = self._now_s, None
         if due := now_s - self._looked_s >= LOOK_EVERY_S:
@@ -140,9 +150,7 @@ class GazeEstimator:
             self._look_at_picture(frame, pupil)
         if not pupil.valid:
             return
-        glints = [self.slip.undone(complex(*glint)) for glint in pupil.glints[:GLINTS]]
-        places = [(glint.real, glint.imag) for glint in glints]
-        sample = Sample(now_s, self.slip.steadied(pupil.ellipse), pupil.confidence, places)
+        sample = self.sample_of(pupil, now_s)
         iris, self._first_s = self._limbus.scale, min(self._first_s, now_s)
         sure = self.intrinsics.face or (iris and iris.error < SURE_SCALE)
         if self._modeller and due:

@@ -9,15 +9,11 @@ import numpy as np
 
 from calibration import targets
 from calibration.observations import Intrinsics, Observations, observations_of
-from calibration.targets import REACTION_S, Outcome, Reference
-from tracker.core.arrays import Floats
+from calibration.targets import Outcome, Reference
 from tracker.processing import pupil_files
 from tracker.stream.messages import Message
 
 log = logging.getLogger(__name__)
-
-SAME_TARGET_DEG, LONGEST_PAUSE_S, LEAST_SEEN_S = 2.0, 0.5, 0.25
-MOST_TARGETS = 30  # a marker that glides makes many more
 
 
 class Run(NamedTuple):
@@ -29,24 +25,6 @@ class Run(NamedTuple):
 
     def outcome(self, eye: int) -> Outcome:
         return targets.calibrate(self.seen[eye], self.references, self.intrinsics[eye])
-
-
-def _references(times_s: Floats, degrees: Floats) -> list[Reference]:
-    """Each stretch for which the marker stayed put in the scene picture."""
-    found, first = list[Reference](), 0
-    for row in range(1, len(times_s) + 1):
-        if (
-            row == len(times_s)
-            or np.hypot(*(degrees[row] - degrees[first])) > SAME_TARGET_DEG
-            or times_s[row] - times_s[row - 1] > LONGEST_PAUSE_S
-        ):
-            if times_s[row - 1] - times_s[first] >= LEAST_SEEN_S:
-                # Pupil samples a marker only once the eye has had time to get there.
-                x_deg, y_deg = np.median(degrees[first:row], axis=0).tolist()
-                span_s = float(times_s[first]) - REACTION_S, float(times_s[row - 1])
-                found.append(Reference(f"number {len(found) + 1}", x_deg, y_deg, *span_s))
-            first = row
-    return found[:: 1 + len(found) // MOST_TARGETS]
 
 
 def eye_intrinsics(folder: Path, eye: int, size: tuple[int, int]) -> Intrinsics:
@@ -65,7 +43,7 @@ def _run(folder: Path, data: Message) -> Run | None:
         log.warning("%s has no world.intrinsics, so its calibration is not used", folder)
         return None
     times_s = np.array([marker["timestamp"] for marker in markers], float)
-    run = Run(_references(times_s, lens.degrees(pixels)), {}, {})
+    run = Run(targets.references_of(times_s, lens.degrees(pixels)), {}, {})
     stored = list(filter(None, map(pupil_files.stored_pupil, data["pupil_list"])))
     for eye, size in {each.eye: each.size for each in stored if each.size}.items():
         own = dict(sorted((each.timestamp, each.pupil) for each in stored if each.eye == eye))

@@ -41,7 +41,9 @@ class RecordingWriter:
     def __init__(self, file: BinaryIO) -> None:
         self._file, self.path = file, Path(file.name)
         self.messages = self.missed = 0
-        self._writer = Writer(file, index_types=IndexType.CHUNK | IndexType.METADATA)
+        # MCAP's TypeScript reader, which Foxglove uses, finds messages only by their index.
+        indexes = IndexType.CHUNK | IndexType.MESSAGE | IndexType.METADATA
+        self._writer = Writer(file, index_types=indexes)
         self._channels: dict[str, int] = {}
         self._counter = Counter()
         self._wall_offset_ns = time.time_ns() - now_ns()

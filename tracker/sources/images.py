@@ -69,9 +69,9 @@ def _pages(file: Path) -> int:
 
 def _opened(file: Path) -> PIL.Image.Image:
     if file.suffix.lower() in HEIF_SUFFIXES:
-        import pi_heif
+        import pillow_heif
 
-        pi_heif.register_heif_opener()
+        pillow_heif.register_heif_opener()
     with warnings.catch_warnings(action="ignore"):
         return PIL.Image.open(file)
 

@@ -21,6 +21,7 @@ inline void Log(const std::string& name, int value) {
     std::ofstream(Folder() / "log", std::ios::app) << name << " " << value << "\n";
 }
 inline int frames_held = 0;
+inline bool started = false;
 
 class Camera;
 
@@ -49,7 +50,11 @@ private:
 
 class Camera {
 public:
-    const char* Name() const { return "V100"; }
+    const char* Name() const {
+        return Told("slim") ? "OptiTrack V120:SLIM" : Told("prime") ? "Prime 13" : "V100";
+    }
+    int PhysicalPixelWidth() const { return Told("large") ? 1280 : 640; }
+    int PhysicalPixelHeight() const { return 480; }
     bool IsMJPEGAvailable() const { return !Told("no-mjpeg"); }
     bool IsFilterSwitchAvailable() const { return false; }
     bool IsDisconnected() const { return Told("unplugged"); }
@@ -61,7 +66,7 @@ public:
     void SetGrayscaleDecimation(int value) { decimation_ = value; }
     void SetIntensity(int value) { Log("ring", value); }
     void SetMJPEGQuality(int) {}
-    void SetFrameRate(int) {}
+    void SetFrameRate(int percent) { percent_ = percent; }
     void SetAEC(bool) {}
     void SetAGC(bool) {}
     void SetTextOverlay(bool) {}
@@ -83,11 +88,11 @@ private:
             return std::this_thread::sleep_for(std::chrono::microseconds(500)), nullptr;
         // Raw frames of full size do not fit through USB at the full rate.
         const int step = mode_ == Core::GrayscaleMode && !decimation_ ? 2 : 1;
-        due_ += std::chrono::milliseconds(10 * step);
+        due_ += std::chrono::microseconds(100'000'000 / percent_ / (Told("slim") ? 120 : 100) * step);
         return new Frame(id_ += step);
     }
 
-    int exposure_ = 0, decimation_ = -1, mode_ = 0;
+    int exposure_ = 0, decimation_ = -1, mode_ = 0, percent_ = 50;
     unsigned id_ = -30;  // soon wraps
     std::chrono::steady_clock::time_point due_;
 };
@@ -102,11 +107,16 @@ public:
     void Shutdown() { Log("shutdown", 1); }
 #ifdef OLDER_SDK
     using Handle = Camera*;
+    CameraManager() { started = true; }
 #else
     using Handle = std::shared_ptr<Camera>;
 #endif
-    Handle GetCamera() { return Handle(Told("unplugged") ? nullptr : new Camera); }
+    Handle GetCamera() { return Handle(Told("unplugged") || !started ? nullptr : new Camera); }
     Handle GetCameraBySerial(int serial) { return serial == 7 ? GetCamera() : nullptr; }
 };
 
 }  // namespace CameraLibrary
+
+#ifndef OLDER_SDK
+inline void CameraLibraryStartup() { CameraLibrary::started = true; }
+#endif

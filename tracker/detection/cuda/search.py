@@ -29,7 +29,7 @@ class Workspace(NamedTuple):
 
 
 class CudaSearch:
-    """For one thread at a time. `memory` is a `DeviceMemory`, or the simulator's stand-in."""
+    """For one thread at a time. `memory` is a `DeviceMemory`."""
 
     def __init__(self, memory: Any) -> None:
         self.memory = memory

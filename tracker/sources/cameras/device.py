@@ -14,6 +14,7 @@ WANTED = {  # the rate and size that each role aims for
 }
 USUAL_EXPOSURE_MS = 5.0  # short enough to freeze a saccade
 FORMATS = ("GREY", "Y16", "YUYV", "MJPG")  # quickest to turn grey first
+NO_CONTROLS: dict[str, float | None] = {"exposure_ms": None, "gain": None}
 STALL_S = 1.0  # without a frame, after which a camera is opened afresh
 
 

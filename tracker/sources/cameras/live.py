@@ -13,7 +13,7 @@ from tracker.core.arrays import Bytes
 from tracker.core.clock import MILLISECOND, SECOND, now_ns
 from tracker.core.errors import InputError
 from tracker.core.frames import Frame
-from tracker.sources.cameras.device import STALL_S, Device, Shot
+from tracker.sources.cameras.device import NO_CONTROLS, STALL_S, Device, Mode, Shot
 from tracker.sources.cameras.jpeg import decode_jpeg
 from tracker.sources.views import apply_view
 
@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 LOST_AFTER_NS = 300 * MILLISECOND
 RETRY_S = 0.25
 FIRST_FRAME_S = 5.0
+ALL_DAMAGED = "all its frames are damaged; try a smaller `size`, or a USB port of its own"
 FASTEST_FPS = 2000  # a count that jumps by more than this allows has been reset
 
 
@@ -47,18 +48,26 @@ class Exposure:
 class LiveCamera:
     """Captures on a thread of its own, and keeps only the newest frame."""
 
-    def __init__(self, name: str, opener: Callable[[Settings], Device], settings: Settings) -> None:
+    def __init__(
+        self, name: str, opener: Callable[[Settings], Device], settings: Settings, patient: bool
+    ) -> None:
+        """If it is `patient`, a camera that is not there yet counts as lost."""
         self.name, self._opener, self._settings = name, opener, settings
         self._arrived, self._closed = threading.Condition(), threading.Event()
         self._device_lock = threading.Lock()  # held to adjust, open or close
         self._newest: Exposure | None = None
         self._heard_ns, self._failure = now_ns(), ""
         self._device: Device | None = None
+        self.mode: Mode | None = None
+        self.controls, self.timestamp_kind = NO_CONTROLS, "not known until the camera opens"
+        self._warned, device = False, None
         try:
             device = self._open()
         except OSError as error:
-            raise InputError(f"cannot open {name}: {error.strerror or error}") from None
-        self._warn_of_refusals()
+            self._failure = error.strerror or str(error)
+            if not patient or isinstance(error, PermissionError):
+                raise InputError(f"cannot open {name}: {self._failure}") from None
+        self.awaited = not device
         self._thread = threading.Thread(target=self._keep_capturing, args=(device,), daemon=True)
         self._thread.start()
 
@@ -71,9 +80,12 @@ class LiveCamera:
                 device.mode,
                 device.timestamp_kind,
             )
+        if not self._warned:
+            self._warn_of_refusals()
         return device
 
     def _warn_of_refusals(self) -> None:
+        self._warned = True
         for name, actual in self.controls.items():
             asked = getattr(self._settings, name)
             if asked is not None and (actual is None or abs(actual - asked) > 0.05 * asked):
@@ -83,10 +95,10 @@ class LiveCamera:
     def adjust(self, **changes: float) -> dict[str, float | None]:
         """Change exposure or gain, now and after any reconnection."""
         with self._device_lock:
-            if lacking := [name for name in changes if self.controls[name] is None]:
-                raise InputError(f"{self.name} has no control for {' or '.join(lacking)}")
             if self._device is None:
                 raise InputError(f"{self.name} is lost; try again when it is back")
+            if lacking := [name for name in changes if self.controls[name] is None]:
+                raise InputError(f"{self.name} has no control for {' or '.join(lacking)}")
             self._settings = dataclasses.replace(self._settings, **changes)  # type: ignore[arg-type]
             self.controls = self._device.adjust(self._settings)
             return self.controls
@@ -148,13 +160,21 @@ class CameraSource:
 
     def __init__(self, camera: LiveCamera, view: View, fps: float | None) -> None:
         self._camera, self._view = camera, view
-        self.name, self.timestamp_kind = camera.name, camera.timestamp_kind
-        self.fps = fps or (camera.mode.fps if camera.mode else None)
+        self.name, self._fps = camera.name, fps
         self._first: int | None = None
         self._last, self._damaged = -1, 0
+        self._damaged_since_ns: int | None = None  # with no whole frame in between
+
+    @property
+    def fps(self) -> float | None:
+        return self._fps or (mode.fps if (mode := self._camera.mode) else None)
+
+    @property
+    def timestamp_kind(self) -> str:
+        return self._camera.timestamp_kind
 
     def wait_until_ready(self) -> None:
-        if not self._camera.after(-1, FIRST_FRAME_S):
+        if not (self._camera.awaited or self._camera.after(-1, FIRST_FRAME_S)):
             raise InputError(f"{self.name} opens, but {self._camera.problem}; check its cable")
 
     def read(self) -> Frame | None:
@@ -164,7 +184,9 @@ class CameraSource:
             self._last = exposure.number
             if (image := exposure.image()) is None:
                 self._damaged += 1
+                self._damaged_since_ns = self._damaged_since_ns or now_ns()
                 continue
+            self._damaged_since_ns = None
             seen = apply_view(image, self._view, self.name)
             return Frame(
                 seen,
@@ -177,7 +199,12 @@ class CameraSource:
 
     @property
     def problem(self) -> str | None:
-        return self._camera.problem
+        since_ns, patience_ns = (
+            self._damaged_since_ns,
+            max(LOST_AFTER_NS, 3 * SECOND / (self.fps or 30)),
+        )
+        spoiled = since_ns and now_ns() - since_ns > patience_ns
+        return self._camera.problem or (ALL_DAMAGED if spoiled else None)
 
     def details(self) -> dict[str, Any]:
         mode = self._camera.mode

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from firmware_config.rig import Settings
 from tracker.core.clock import now_ns
 from tracker.core.errors import InputError
-from tracker.sources.cameras.device import STALL_S, Mode, Shot
+from tracker.sources.cameras.device import NO_CONTROLS, STALL_S, Mode, Shot
 
 LARGEST_JPEG_BYTES = 8 * 2**20
 LONGEST_LINE, MOST_LINES = 1024, 32  # before a part's picture
@@ -83,7 +83,7 @@ class MjpegDevice:
         return bytes(data.rstrip(b"\r\n"))
 
     def adjust(self, settings: Settings) -> dict[str, float | None]:
-        return {"exposure_ms": None, "gain": None}
+        return NO_CONTROLS
 
     def close(self) -> None:
         self._resources.close()

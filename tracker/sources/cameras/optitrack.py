@@ -17,19 +17,18 @@ from firmware_config.building import BRIDGE_VARIABLE, bridge_path
 from firmware_config.rig import Settings
 from tracker.core.clock import SECOND, now_ns
 from tracker.core.errors import InputError
-from tracker.sources.cameras.device import STALL_S, Mode, Shot, exposure_ms
+from tracker.sources.cameras.device import NO_CONTROLS, STALL_S, Mode, Shot, exposure_ms
 
 log = logging.getLogger(__name__)
 
 HEADER, MAGIC = struct.Struct("<4sIIHHqQ"), b"GZB1"
-FRAME, DAMAGED, EXPOSURE, NAME, ERROR = range(5)
+FRAME, DAMAGED, EXPOSURE, NAME, ERROR, UNSUITABLE = range(6)
 FULL, HALF = (640, 480), (320, 240)
 DECIMATIONS = {FULL: 0, HALF: 2}
-SCANLINES_PER_MS = 48  # 480 in a 10 ms frame
 START_S = 15.0  # the SDK looks for cameras for a while
 TRIAL_FRAMES = 50
-WANTED_FPS = 100.0
-ENOUGH_FPS = 0.95 * WANTED_FPS
+RATES = {"V100": 100.0, "Flex 3": 100.0, "V120": 120.0, "Slim 3U": 120.0}  # by a part of the name
+ENOUGH = 0.95  # of that
 
 
 class Packet(NamedTuple):
@@ -49,7 +48,7 @@ def missing_bridge() -> str | None:
 
 
 class OptiTrack:
-    """Opens one camera: at 640x480 if that holds 100 fps, and otherwise at 320x240."""
+    """Opens one camera: at 640x480 if that holds its rate, and otherwise at 320x240."""
 
     def __init__(self, source: str) -> None:
         self._serial = source.partition(":")[2]
@@ -70,9 +69,9 @@ class OptiTrack:
             trial.adjust(Settings())
             times = [trial.grab().capture_ns for _ in range(TRIAL_FRAMES)]
         fps = SECOND / float(np.mean(np.diff(times[10:])))
-        if fps < ENOUGH_FPS:
+        if slow := fps < ENOUGH * trial.fps:
             log.warning("optitrack: 640x480 gives only %.0f fps, so using 320x240", fps)
-        return FULL if fps >= ENOUGH_FPS else HALF
+        return HALF if slow else FULL
 
 
 class BridgeDevice:
@@ -94,11 +93,18 @@ class BridgeDevice:
         self._exposures: queue.Queue[int] = queue.Queue()
         threading.Thread(target=self._read, args=(self._bridge.stdout,), daemon=True).start()
         try:
-            model = self._next(START_S).data.decode(errors="replace")
+            first = self._next(START_S)
         except OSError:
             self.close()
             raise
-        self.mode: Mode | None = Mode(model, *size, WANTED_FPS)
+        model = first.data.decode(errors="replace")
+        self.fps = next((fps for part, fps in RATES.items() if part in model), 0.0)
+        if first.kind == UNSUITABLE or not self.fps:
+            self.close()
+            raise InputError(
+                f"it is a {model}; gazed drives only these, at 640x480: {', '.join(RATES)}"
+            )
+        self.mode: Mode | None = Mode(model, *size, self.fps)
 
     def _read(self, pipe: IO[bytes]) -> None:
         with pipe:
@@ -142,13 +148,14 @@ class BridgeDevice:
         return Shot(pixels.copy(), capture_ns, packet.number)
 
     def adjust(self, settings: Settings) -> dict[str, float | None]:
-        scanlines = max(round(exposure_ms(settings, WANTED_FPS) * SCANLINES_PER_MS), 1)
+        per_ms = FULL[1] * self.fps / 1000  # a frame's lines take its whole period
+        scanlines = max(round(exposure_ms(settings, self.fps) * per_ms), 1)
         with contextlib.suppress(OSError, queue.Empty):  # `grab` reports a dead bridge
             self._settings.write(b"%d\n" % scanlines)
             self._settings.flush()
             taken = self._exposures.get(timeout=STALL_S)
-            return {"exposure_ms": taken / SCANLINES_PER_MS, "gain": None}
-        return {"exposure_ms": None, "gain": None}
+            return {"exposure_ms": taken / per_ms, "gain": None}
+        return NO_CONTROLS
 
     def close(self) -> None:
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):

@@ -14,6 +14,9 @@ SCHEMES = Registry[type[Scheme]](
         "port": "tracker.sources.cameras.usb:Binding",
         "serial": "tracker.sources.cameras.usb:Binding",
         "http": "tracker.sources.cameras.mjpeg:Mjpeg",
+        "uvc": "tracker.sources.cameras.libuvc:Libuvc",
+        "picamera2": "tracker.sources.cameras.raspberry_pi:PiCamera",
+        "etvr": "tracker.sources.cameras.eyetrackvr:EyeTrackVr",
         "optitrack": "tracker.sources.cameras.optitrack:OptiTrack",
     },
 )
@@ -31,5 +34,5 @@ def is_camera(source: str) -> bool:
     return scheme in SCHEMES
 
 
-def open_camera(source: str, settings: Settings) -> LiveCamera:
-    return LiveCamera(source, SCHEMES[scheme_of(source) or ""](source).open, settings)
+def open_camera(source: str, settings: Settings, patient: bool) -> LiveCamera:
+    return LiveCamera(source, SCHEMES[scheme_of(source) or ""](source).open, settings, patient)

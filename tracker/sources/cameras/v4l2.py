@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import itertools
+import logging
 import mmap
 import os
 import select
@@ -19,6 +20,7 @@ from tracker.core.arrays import Bytes
 from tracker.core.clock import SECOND, now_ns
 from tracker.sources.cameras import videodev as v
 from tracker.sources.cameras.device import (
+    NO_CONTROLS,
     STALL_S,
     Mode,
     Shot,
@@ -28,6 +30,8 @@ from tracker.sources.cameras.device import (
     ranked_modes,
 )
 
+log = logging.getLogger(__name__)
+
 NODES, SYSFS = Path("/dev"), Path("/sys/class/video4linux")
 BUFFERS = 4
 EXPOSURE_STEPS_PER_MS = 10
@@ -36,7 +40,7 @@ FIRST_FRAME_S = 3.0  # a sensor takes a while to start
 REMEDIES = {
     errno.EACCES: "no permission; add yourself to the video group, and log in again",
     errno.EBUSY: "another program is using it; close that program",
-    errno.ENOSPC: "no USB bandwidth is left; move it to a port on another controller",
+    errno.ENOSPC: "no USB bandwidth is left; give each camera a smaller `size`, or its own bus",
 }
 
 
@@ -76,7 +80,9 @@ def _describe(node: Path) -> UsbCamera | None:
         serial_file = (SYSFS / node.name / "device").resolve().parent / "serial"
         serial = serial_file.read_text(errors="replace").strip() if serial_file.exists() else None
         name, port = (text.decode(errors="replace") for text in (about.card, about.bus_info))
-        return UsbCamera(str(node), name, port, serial, tuple(_modes(fd)))
+        if not (modes := tuple(_modes(fd))) and port.startswith("platform:"):
+            return None  # a stage of an image processor, as a Raspberry Pi has many of
+        return UsbCamera(str(node), name, port, serial, modes)
     except OSError:
         return None
     finally:
@@ -85,7 +91,19 @@ def _describe(node: Path) -> UsbCamera | None:
 
 def plugged_in() -> list[UsbCamera]:
     nodes = sorted(NODES.glob("video[0-9]*"), key=lambda node: (len(node.name), node.name))
-    return [camera for camera in map(_describe, nodes) if camera]
+    cameras = [camera for camera in map(_describe, nodes) if camera]
+    # One device may hold several sensors. Their interfaces keep an order, which nodes may not.
+    in_order = sorted(cameras, key=lambda c: (SYSFS / Path(c.node).name / "device").resolve().name)
+    return [_numbered(c, [each for each in in_order if each.port == c.port]) for c in cameras]
+
+
+def _numbered(camera: UsbCamera, on_its_port: list[UsbCamera]) -> UsbCamera:
+    if not (camera.port and (before := on_its_port.index(camera))):
+        return camera
+    suffix = f"#{before + 1}"
+    return camera._replace(
+        port=camera.port + suffix, serial=camera.serial and camera.serial + suffix
+    )
 
 
 def _explained(error: OSError) -> OSError:
@@ -94,11 +112,15 @@ def _explained(error: OSError) -> OSError:
 
 def open_camera(camera: UsbCamera, settings: Settings) -> "V4l2Device":
     best, *others = ranked_modes(camera, settings)
-    # Raw frames may not fit on a bus that another camera shares, where the same mode as JPEG does.
+    # On a bus that another camera shares, the same mode as JPEG may fit, or else a smaller one.
     alike = [mode for mode in others if mode[1:] == best[1:]]
-    for mode in (best, *alike):
+    smaller = [mode for mode in others if mode.width * mode.height < best.width * best.height]
+    for mode in (best, *alike, *smaller):
         try:
-            return V4l2Device(camera.node, mode)
+            device = V4l2Device(camera.node, mode)
+            if mode in smaller:
+                log.warning("%s: USB has no room for %s, so it is %s", camera.node, best, mode)
+            return device
         except OSError as error:
             failure = _explained(error)
             if error.errno != errno.ENOSPC:
@@ -153,9 +175,10 @@ class V4l2Device:
 
     def adjust(self, settings: Settings) -> dict[str, float | None]:
         self._control(v.CID_EXPOSURE_AUTO_PRIORITY, 0)  # or it may lower the frame rate
+        self._control(v.CID_GAMMA, settings.gamma)
         if is_automatic(settings):
             self._control(v.CID_EXPOSURE_AUTO, v.EXPOSURE_APERTURE_PRIORITY)
-            return {"exposure_ms": None, "gain": None}
+            return NO_CONTROLS
         self._control(v.CID_EXPOSURE_AUTO, v.EXPOSURE_MANUAL)
         self._control(v.CID_AUTOGAIN, 0)
         wanted = exposure_ms(settings, self._mode.fps) * EXPOSURE_STEPS_PER_MS

@@ -73,7 +73,7 @@ def _measures(watched: Watched) -> Iterator[tuple[bool, str, str]]:
     yield (
         len(frames) < 3,
         f"{source.name} {details}".strip(),
-        "it sends no frames; check its cable",
+        source.problem or "it sends no frames; check its cable",
     )
     if len(frames) < 3 or image is None:
         return

@@ -13,7 +13,8 @@ from tracker.core.errors import GazedError
 def private_daemon(arguments: list[str], port: int = 0) -> Iterator[int]:
     """Run `gazed run` with `arguments`, and give its port once it is streaming."""
     # -P keeps the current folder off the import path, where a user's tracker.py may lie.
-    command = [sys.executable, "-P", "-m", "tracker", "run", "--json", f"--port={port}", *arguments]
+    command = [sys.executable, "-P", "-m", "tracker", "run", "--json", f"--port={port}"]
+    command += ["--no-wait", "--quiet", *arguments]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as daemon:
         try:
             ready = daemon.stdout and daemon.stdout.readline()

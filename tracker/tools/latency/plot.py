@@ -1,5 +1,6 @@
-"""A measurement as a picture."""
+"""A measurement as a picture, or as a page."""
 
+from html import escape
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,13 @@ from matplotlib.ticker import FormatStrFormatter
 
 from tracker.core.clock import MILLISECOND, SECOND
 from tracker.core.outputs import atomic_write
+from tracker.reports import pages
 from tracker.stream.messages import Message
 from tracker.tools.latency.measure import Measurement
-from tracker.tools.latency.report import BUDGET_MS, STAGES
+from tracker.tools.latency.report import BUDGET_MS, STAGES, as_text
 
 
-def plot(measured: Measurement, report: Message, path: Path) -> None:
+def _figure(measured: Measurement, report: Message) -> Figure:
     figure = Figure(figsize=(11, 4.5), layout="constrained")
     over_time, spread = figure.subplots(1, 2, sharey=True)
     time_s = (np.array(measured.arrival_ns) - measured.arrival_ns[0]) / SECOND
@@ -38,5 +40,23 @@ def plot(measured: Measurement, report: Message, path: Path) -> None:
     figures = ", ".join(f"{name} {value:.2f} ms" for name, value in report["latency_ms"].items())
     figure.suptitle(f"{sources}: {figures}", parse_math=False)
     figure.supxlabel(f"Leaves out {report['leaves_out']}.", fontsize="small")
+    return figure
+
+
+def plot(measured: Measurement, report: Message, path: Path) -> None:
     with atomic_write(path) as draft:
-        figure.savefig(draft, dpi=120)
+        _figure(measured, report).savefig(draft, dpi=120)
+
+
+def write_page(measured: Measurement, report: Message, path: Path) -> None:
+    """All that someone who cites the figures needs."""
+    about, _, figures = as_text(report).partition("\n")
+    parts = [
+        pages.paragraph(f"Measured for {report['seconds']:g} s, with `gazed bench latency`."),
+        f"<pre>{escape(figures)}</pre>",
+        pages.picture(_figure(measured, report), "Latency over time, and its percentiles"),
+        pages.heading("The rig"),
+        f"<pre>{escape(report['rig'] or '')}</pre>",
+    ]
+    with atomic_write(path) as draft:
+        draft.write_text(pages.page("Latency", about, *parts), encoding="utf-8")

@@ -1,5 +1,12 @@
 """A measurement's figures and verdict, as plain values and as text."""
 
+import contextlib
+import os
+import platform
+import re
+import time
+from pathlib import Path
+
 from tracker.core.clock import MILLISECOND, SECOND, percentiles_ms
 from tracker.stream.messages import Message
 from tracker.tools.latency.measure import EyeTally, Measurement
@@ -13,6 +20,18 @@ STAGES = {
     "detect": "detector start to publish",
     "deliver": "publish to subscriber",
 }
+
+
+def machine() -> str:
+    """With no name of its own, since a report may be published."""
+    processor = platform.processor() or platform.machine()
+    with contextlib.suppress(OSError):
+        named = re.search(
+            r"^(?:model name|Model)\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.M
+        )
+        processor = named[1] if named else processor
+    system = f"{platform.system()} {platform.release()}"
+    return f"{processor}, {os.cpu_count()} cores, {system}, Python {platform.python_version()}"
 
 
 def _eye(status: Message, tally: EyeTally | None, end_ns: int) -> Message:
@@ -57,6 +76,10 @@ def summarise(measured: Measurement) -> Message:
     if (p99 := max(each["p99"] if each else 0 for each in (latency, gaze))) > BUDGET_MS:
         failures.insert(0, f"p99 is {p99:.2f} ms, over {BUDGET_MS:g} ms")
     return {
+        "date": time.strftime("%Y-%m-%d %H:%M %z"),
+        "version": measured.status.get("version"),
+        "machine": machine(),
+        "rig": measured.status.get("rig"),
         "passed": not failures,
         "failures": failures,
         "seconds": measured.seconds,
@@ -93,6 +116,7 @@ def as_text(report: Message) -> str:
     verdict = f"PASS: p99 is within {BUDGET_MS:g} ms"
     return "\n".join(
         [
+            f"gazed {report['version']}, {report['date']}, on {report['machine']}",
             *lines,
             "",
             f"{'latency, ms':<32}{'p50':>8}{'p99':>8}{'max':>8}",
