@@ -72,16 +72,18 @@ def test_a_timestamp_file_gives_the_times(frames, tmp_path):
     assert_refused(gazed("track", path, "--out", tmp_path / "a.csv"), "eye0_timestamps.npy")
 
 
-@pytest.mark.parametrize("name", ["a.avi", "a.mp4"])
-def test_any_run_of_damaged_frames_keeps_its_place(frames, tmp_path, name):
-    path = encoded(tmp_path / name, frames * 5, "mjpeg", "yuvj420p")
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.avi", "mjpeg"), ("a.mp4", "mjpeg"), ("b.mp4", "h264")]
+)
+def test_any_run_of_damaged_frames_keeps_its_place(frames, tmp_path, name, codec):
+    path = encoded(tmp_path / name, frames * 5, codec, "yuvj420p", g="1")
     with av.open(str(path)) as container:
         packets = [(packet.pos, packet.size) for packet in container.demux() if packet.size]
     data = bytearray(path.read_bytes())
     for start, size in packets[20:130]:
         data[start : start + size] = bytes(size)
     path.write_bytes(data)
-    pictures = list(open_footage(path))
+    pictures = list(open_footage(path, all_cores=True))
     assert [n for n, picture in enumerate(pictures) if picture.image is None] == [*range(20, 130)]
     assert [each.time_s for each in pictures] == pytest.approx(np.arange(150) / 120, abs=1e-4)
     assert_refused(gazed("track", path, "--out", tmp_path / "a.csv"), "110 damaged", "20, 21")

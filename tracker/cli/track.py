@@ -79,7 +79,11 @@ def track(
     plans: list[Job | InputError] = []
     for path, table, video in zip(inputs, tables, videos, strict=True):
         try:
-            footage = RecordedVideo(path, eye) if is_recording(path) else open_footage(path)
+            footage = (
+                RecordedVideo(path, eye)
+                if is_recording(path)
+                else open_footage(path, all_cores=len(inputs) == 1)
+            )
             plans.append(Job(footage, table, video, stills, fps, View(**view), side_by_side))
         except (InputError, OSError) as error:
             plans.append(InputError(explained(error)))

@@ -56,7 +56,6 @@ class RecorderLink:
         elif subject == RECORDER_READY:
             self._ready = True
         elif subject == "recording.started":
-            log.info("recording to %s", note.get("rec_path"))
             self._path, self._alive_ns = str(note.get("rec_path")), now_ns()
             self._answer("OK")
         elif subject == "recording.stopped":

@@ -76,7 +76,7 @@ def from_videos(rig: Rig) -> Material:
     """Two videos are taken to start together, unless both have timestamp files."""
     ordered = sorted(rig.cameras, key=lambda camera: camera.eye)
     groups = [list(own) for _, own in itertools.groupby(ordered, lambda camera: camera.source)]
-    footages = [open_footage(Path(cameras[0].source)) for cameras in groups]
+    footages = [open_footage(Path(cameras[0].source), all_cores=True) for cameras in groups]
     starts_s = [footage.start_s for footage in footages if footage.start_s is not None]
     if len(starts_s) < len(footages) or ordered[0].settings.fps:
         starts_s = [0.0] * len(footages)

@@ -1,15 +1,18 @@
 """A recording's messages, whether it was finished, cut short or damaged."""
 
 import contextlib
+import io
 import struct
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
+from mcap.data_stream import ReadDataStream
 from mcap.exceptions import EndOfFile, McapError
+from mcap.opcode import Opcode
 from mcap.records import Channel, Chunk, Footer, McapRecord, Metadata, Statistics
 from mcap.records import Message as Record
-from mcap.stream_reader import StreamReader, breakup_chunk
+from mcap.stream_reader import breakup_chunk
 from zstandard import ZstdError
 
 from tracker.core.errors import InputError
@@ -18,6 +21,13 @@ from tracker.stream.messages import Message, decode
 
 MAGIC = b"\x89MCAP0\r\n"
 LARGEST_CHUNK_BYTES = 128 * 2**20
+_PREFIX = struct.Struct("<BQ")
+_READERS: dict[int, Any] = {
+    Opcode.CHUNK: Chunk.read,
+    Opcode.METADATA: Metadata.read,
+    Opcode.STATISTICS: Statistics.read,
+    Opcode.FOOTER: Footer.read,
+}
 _BROKEN = (McapError, EndOfFile, ZstdError, struct.error, ValueError, OverflowError, MemoryError)
 
 
@@ -79,9 +89,8 @@ class RecordingFile:
     def _records(self) -> Iterator[McapRecord]:
         self.finished, self.damaged_chunks, seen = False, 0, 0
         with self.path.open("rb") as file:
-            stream = StreamReader(file, emit_chunks=True, record_size_limit=LARGEST_CHUNK_BYTES)
             try:
-                for record in stream.records:
+                for record in _outermost(file):
                     inside = _opened(record) if isinstance(record, Chunk) else [record]
                     # The last chunk of a file that was cut short may be only half there.
                     self.damaged_chunks += inside is None and bool(file.peek(1))
@@ -90,10 +99,25 @@ class RecordingFile:
                     # A chunk whose very type is spoiled is passed over without a word.
                     if isinstance(record, Statistics) and record.message_count != seen:
                         self.damaged_chunks = self.damaged_chunks or 1
-                self.finished = isinstance(record, Footer)
+                    self.finished = isinstance(record, Footer)
             except _BROKEN:
                 # Stopping before the end of the file is damage. At the end, it was only cut short.
                 self.damaged_chunks += bool(file.read(1))
+
+
+def _outermost(file: BinaryIO) -> Iterator[McapRecord]:
+    """Only the kinds that we use. Parsing the indexes would take a quarter of the time."""
+    file.seek(len(MAGIC))
+    while True:
+        kind, length = _PREFIX.unpack(file.read(_PREFIX.size))
+        if length > LARGEST_CHUNK_BYTES or len(body := file.read(length)) < length:
+            raise EndOfFile
+        if kind == Opcode.FOOTER and file.read(len(MAGIC)) != MAGIC:
+            raise EndOfFile
+        if kind in _READERS:
+            yield _READERS[kind](ReadDataStream(io.BytesIO(body)))
+        if kind == Opcode.FOOTER:
+            return
 
 
 def _opened(chunk: Chunk) -> list[McapRecord] | None:

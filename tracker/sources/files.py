@@ -7,7 +7,7 @@ from tracker.sources.footage import Footage
 from tracker.sources.images import Images, image_files, is_image
 
 
-def open_footage(path: Path, colour: bool = False) -> Footage:
+def open_footage(path: Path, colour: bool = False, all_cores: bool = False) -> Footage:
     """A video, an image or a folder of images, known to hold at least one frame."""
     try:
         if path.is_dir():
@@ -21,4 +21,4 @@ def open_footage(path: Path, colour: bool = False) -> Footage:
         return Images(path, [path], colour)
     from tracker.sources.video import Video  # slow to load, and a photo has no need of it
 
-    return Video(path, colour)
+    return Video(path, colour, all_cores)

@@ -2,8 +2,8 @@
 
 import contextlib
 import heapq
-import itertools
 import logging
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,9 @@ from tracker.sources.footage import MOST_PIXELS, Depth, Picture
 log = logging.getLogger(__name__)
 
 HEADER_SLACK_FRAMES = 2  # a count worked out from the duration is often this far off
+MOST_THREADS = 17  # of FFmpeg's, each of which may hold a failure
 MOST_NAMED = 20  # damaged frames
+_EIGHT_BIT_LUMA = re.compile(r"yuv[aj]?4\d\dp|nv12|nv21|gray")  # as a plane of its own
 _FULL_RANGE = np.clip((np.arange(256) - 16) * 255 / 219 + 0.5, 0, 255).astype(np.uint8)
 
 Decoded = tuple[av.VideoFrame | None, int | None]  # None if it is damaged; and its ticks
@@ -38,35 +40,43 @@ def stamps_beside(video: Path) -> Floats | None:
     raise InputError(f"{path} should hold a time for each frame; repair it, or move it away")
 
 
+def _packets(stream: Any) -> Iterator[Any]:
+    """Those before any place where the file breaks off; then the Nones that empty a decoder."""
+    with contextlib.suppress(av.FFmpegError):
+        yield from (
+            each for each in stream.container.demux(stream) if each.size and not each.is_corrupt
+        )
+    yield from [None] * MOST_THREADS
+
+
 def _decoded(stream: Any) -> Iterator[Decoded]:
     """In the order of showing. A packet that does not decode keeps its place."""
     in_turn = stream.container.format.name == "avi"  # it times its packets, not their pictures
     waiting: list[tuple[int, bool]] = []  # each packet's ticks, and whether it failed
-    packets: Any = stream.container.demux(stream)
-    for count in itertools.count():
+    failures = 0  # for which no gap has been yielded yet
+    for count, packet in enumerate(_packets(stream)):
         try:
-            if (packet := next(packets, None)) is None:
-                break
-        except av.FFmpegError:
-            packet, packets = av.Packet(), iter(())  # it breaks off here; this empties the decoder
-        try:
-            frames, failed = stream.codec_context.decode(packet if packet.size else None), False
+            frames, failed = stream.codec_context.decode(packet), False
+        except av.EOFError:
+            break
         except av.FFmpegError:
             frames, failed = [], True
-        if packet.size and not (packet.is_discard or (packet.is_corrupt and failed)):
+        if packet and not packet.is_discard:
             ticks = packet.dts if in_turn else packet.pts
             heapq.heappush(waiting, (count if ticks is None else ticks, failed))
+        failures += failed
         for frame in frames:
             ticks = frame.pts
             while waiting and (in_turn or ticks is None or waiting[0][0] <= ticks):
                 its_ticks, its_failed = heapq.heappop(waiting)
-                if its_failed and (in_turn or its_ticks != ticks):
+                if its_failed if in_turn or ticks is None else failures and its_ticks < ticks:
+                    failures -= 1
                     yield None, its_ticks
                 elif in_turn or ticks is None:
                     ticks = its_ticks if in_turn else None
                     break
             yield None if frame.is_corrupt else frame, ticks
-    yield from ((None, ticks) for ticks, failed in sorted(waiting) if failed)
+    yield from ((None, ticks) for ticks, _ in sorted(waiting)[:failures])
 
 
 class _Pixels:
@@ -77,9 +87,8 @@ class _Pixels:
         self._depth, self._reformatter = Depth(), VideoReformatter()
 
     def _grey(self, frame: Any) -> Bytes:
-        luma, name = frame.format.components[0], frame.format.name
-        if luma.bits != 8 or not (name.startswith(("yuv", "nv")) or name == "gray"):
-            wanted = "gray16le" if luma.bits > 8 else "gray"
+        if not _EIGHT_BIT_LUMA.fullmatch(name := frame.format.name):
+            wanted = "gray16le" if frame.format.components[0].bits > 8 else "gray"
             return self._depth(self._reformatter.reformat(frame, format=wanted).to_ndarray()).copy()
         rows = np.frombuffer(frame.planes[0], np.uint8).reshape(frame.height, -1)[:, : frame.width]
         full = frame.color_range == ColorRange.JPEG or name.startswith(("yuvj", "gray"))
@@ -92,11 +101,14 @@ class _Pixels:
             image = self._grey(frame)
         if self._aspect != 1 and 0.25 <= self._aspect <= 4:
             image = cv2.resize(image, None, fx=max(self._aspect, 1), fy=max(1 / self._aspect, 1))
-        return np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90)))
+        return np.ascontiguousarray(
+            np.rot90(image, round(frame.rotation / 90)) if frame.rotation else image
+        )
 
 
 class Video:
-    def __init__(self, path: Path, colour: bool) -> None:
+    def __init__(self, path: Path, colour: bool, all_cores: bool) -> None:
+        self._all_cores = all_cores
         self.path, self._colour, self._stamps = path, colour, stamps_beside(path)
         with self._stream() as stream:
             codec = stream.codec_context
@@ -136,7 +148,10 @@ class Video:
             # FFmpeg will draw any text file as a video.
             if not (stream and stream.codec_context) or container.format.name == "tty":
                 raise self._no_video()
-            stream.codec_context.thread_count = 1
+            # With threads a failure is told late, and only a frame's own time shows whose it was.
+            own_times = container.format.name.startswith(("mov", "matroska"))
+            stream.codec_context.thread_type = "FRAME"
+            stream.codec_context.thread_count = 0 if self._all_cores and own_times else 1
             if stream.codec_context.name == "mjpeg":  # or a torn one is finished from the last
                 stream.codec_context.options = {"err_detect": "explode"}
             yield stream
