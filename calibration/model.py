@@ -33,6 +33,9 @@ class EyeModel:
     lights: Lights | None = None
     slip: Slip = NO_SLIP  # when it was last in use. Its methods take ellipses with that undone.
     vergent: bool = False  # its angles are from the eye's own place, not from between the eyes
+    # If it was calibrated with a scene camera, its angles are in that camera's space.
+    centre_mm: tuple[float, float, float] | None = None  # the eye's own place there
+    scene_delay_s: float = 0.0  # by which that camera stamps a moment later than the eye's does
 
     def rotation(self, ellipse: tuple[float, ...]) -> EyeRotation | None:
         """None if the pupil is not on this eyeball."""

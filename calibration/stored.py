@@ -54,6 +54,8 @@ class _Eye(Struct, rename={"residual": "misfit", "scale_error": "doubt"}):
     alone: bool = True  # where a file does not say, the safe guess: it only costs a cover
     slip: tuple[_Number, _Number, _Positive, _Number] = NO_SLIP.numbers()
     vergent: bool = False
+    centre_mm: _Row | None = None
+    scene_delay_s: Annotated[float, Meta(ge=-1, le=1)] = 0.0
 
 
 class _File(Struct):
@@ -83,6 +85,8 @@ class Calibration:
                 model.alone,
                 model.slip.numbers(),
                 model.vergent,
+                model.centre_mm,
+                model.scene_delay_s,
             )
             for eye, model in sorted(self.eyes.items())
         ]
@@ -119,4 +123,6 @@ def _model(eye: _Eye) -> EyeModel:
         lights=lights,
         slip=Slip.of(*eye.slip),
         vergent=eye.vergent,
+        centre_mm=eye.centre_mm,
+        scene_delay_s=eye.scene_delay_s,
     )

@@ -19,6 +19,7 @@ STEADY_DEG, LEAST_STEADY_S = 0.8, 0.2
 WORST_TARGET_DEG = 1.5
 WORST_VALIDATION_DEG = 5.0  # real eyes are often 1° or 2° out; this is worse than no calibration
 LEAST_TARGETS, LEAST_GOOD_SHARE = 5, 0.65
+NOT_SEEN = "the pupil was not seen; check the picture"
 GAINS = (0.55, 1.6)  # the model's scale is never further out than this
 SAME_TARGET_DEG, LONGEST_PAUSE_S, LEAST_SEEN_S = 2.0, 0.5, 0.25
 MOST_TARGETS = 30  # a marker that glides makes many more
@@ -87,6 +88,16 @@ def fixation(times_s: Floats, degrees: Floats, reference: Reference) -> Integers
     return dwell if held_s >= LEAST_STEADY_S and len(dwell) > len(found) / 2 else found[:0]
 
 
+def rough_model(seen: Observations, intrinsics: Intrinsics, iris: Scale | None) -> EyeModel | None:
+    """From the pupils alone."""
+    if not (fit := fit_eyeball(seen, intrinsics, iris)):
+        return None
+    fitted = seen.clear().spread_out()
+    usual_mm = np.nanmedian(poses(fit.eyeball, fitted.ellipses)[:, DIAMETER]) / fit.eyeball.size
+    fit = fit._replace(eyeball=fit.eyeball._replace(unshifted_mm=float(usual_mm)))
+    return uncalibrated(fit, typical_axis(fit.eyeball, fitted.ellipses))
+
+
 def calibrate(
     seen: Observations,
     references: list[Reference],
@@ -94,13 +105,9 @@ def calibrate(
     iris: Scale | None = None,
 ) -> Outcome:
     """Of targets with one name, only the last counts, so a bad one can be shown again alone."""
-    if not (fit := fit_eyeball(seen, intrinsics, iris)):
-        return Outcome(None, "the pupil was not seen; check the picture", {})
-    fitted = seen.clear().spread_out()
-    usual_mm = np.nanmedian(poses(fit.eyeball, fitted.ellipses)[:, DIAMETER]) / fit.eyeball.size
-    fit = fit._replace(eyeball=fit.eyeball._replace(unshifted_mm=float(usual_mm)))
-    rough = uncalibrated(fit, typical_axis(fit.eyeball, fitted.ellipses))
-    axes, degrees = poses(fit.eyeball, seen.ellipses)[:, AXIS], rough.degrees(seen.ellipses)
+    if not (rough := rough_model(seen, intrinsics, iris)):
+        return Outcome(None, NOT_SEEN, {})
+    axes, degrees = poses(rough.eyeball, seen.ellipses)[:, AXIS], rough.degrees(seen.ellipses)
     latest = {reference.name: reference for reference in references}
     held, bad = {}, {}
     for name, reference in latest.items():
@@ -123,7 +130,7 @@ def calibrate(
     if not GAINS[0] < gains.min() <= gains.max() < GAINS[1]:
         return Outcome(None, "the eye did not follow the targets; check the screen's size", bad)
     correction, error_deg = mapping.fit_correction(degrees, targets)
-    lights = learn_lights(fit.eyeball, fitted)
+    lights = learn_lights(rough.eyeball, seen.clear().spread_out())
     model = replace(rough, frame=frame, correction=correction, calibrated=True, lights=lights)
     return Outcome(model, None, bad, error_deg)
 

@@ -2,8 +2,10 @@
 
 import enum
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from firmware_config.scene import Scene
 from firmware_config.screen import Screen
 
 SLOWEST_FPS, FASTEST_FPS = 0.1, 100_000.0
@@ -101,9 +103,15 @@ class Rig:
     lighting: Lighting | None = None
     leds: tuple[Led, ...] = ()
     screen: Screen | None = None
+    scene: Scene | None = None
     speed: float = 1.0  # of a replay of files, whose own time is kept
+    path: Path | None = field(default=None, compare=False)  # of the file that it was read from
 
     def __post_init__(self) -> None:
+        if self.scene:
+            Camera(0, self.scene.source)  # refuses a password
+            if self.speed != 1:
+                raise RigError("a scene camera's files play only at their own speed")
         if self.speed != 1 and any(scheme_of(camera.source) for camera in self.cameras):
             raise RigError("--speed is for videos and recordings; a camera or sim takes --fps")
         if not self.leds and (self.lighting or any(c.settings.ring for c in self.cameras)):

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import msgspec
-import tomli_w
+import tomlkit
 from msgspec import Meta, Struct
 
 from firmware_config import rig
 from firmware_config.rig import Camera, Led, Lighting, Rig, RigError, Role, Settings, View
+from firmware_config.scene import Scene
 from firmware_config.screen import SIZES_MM, Screen
 
 FORMAT_VERSION = 1
@@ -44,6 +45,7 @@ class _RigTable(Struct):
     illuminator: Annotated[_Table, _allowed("an [illuminator] table")] | None = None
     led: Annotated[list[_Table], _allowed("a [[led]] table for each kind of LED")] | None = None
     screen: Annotated[_Table, _allowed("a [screen] table")] | None = None
+    scene: Annotated[_Table, _allowed("a [scene] table")] | None = None
 
 
 class _CameraTable(Struct):
@@ -128,6 +130,8 @@ def load_rig(path: Path) -> Rig:
             None if lighting is None else Lighting(*_values(lighting, _LightingTable)),
             tuple(Led(*_values(led, _LedTable)) for led in table.led or ()),
             None if table.screen is None else screen_of(table.screen),
+            None if table.scene is None else _scene(table.scene, path.parent),
+            path=path,
         )
     except OSError as error:
         raise RigError(f"cannot open {path}: {error.strerror}; check the path") from None
@@ -164,6 +168,16 @@ def _camera(entry: _Table, fps: float | None, folder: Path) -> Camera:
     )
 
 
+def _scene(table: _Table, folder: Path) -> Scene:
+    try:
+        scene = msgspec.convert(table, Scene)
+    except msgspec.ValidationError as error:
+        raise RigError(f"in [scene]: {error}") from None
+    if rig.is_index(scene.source):
+        raise RigError(f"`source` is {scene.source!r}; set it to {_SOURCES}")
+    return msgspec.structs.replace(scene, source=_located(scene.source, folder))
+
+
 def rig_text(whole: Rig) -> str:
     """A file that `load_rig` reads back as the same rig."""
 
@@ -183,5 +197,24 @@ def rig_text(whole: Rig) -> str:
         "illuminator": whole.lighting and asdict(whole.lighting),
         "led": [asdict(led) for led in whole.leds],
         "screen": whole.screen and whole.screen._asdict(),
+        "scene": whole.scene
+        and msgspec.to_builtins(whole.scene) | {"source": _located(whole.scene.source, Path())},
     }
-    return tomli_w.dumps(stated(table, _RigTable))
+    return tomlkit.dumps(stated(table, _RigTable))
+
+
+def with_scene_fields(path: Path, scene: Scene, *keys: str) -> str:
+    """The file's text with those fields of `scene` put in. Its comments and the rest are kept."""
+    load_rig(path)
+    document, fields = (
+        tomlkit.parse(path.read_text(encoding="utf-8-sig")),
+        msgspec.to_builtins(scene),
+    )
+    table = document.setdefault("scene", {"source": _located(scene.source, Path())})
+    for key in keys:
+        table.pop(key, None)
+        if key in fields:
+            table[key] = fields[key]
+    if len((text := tomlkit.dumps(document)).encode()) > LARGEST_FILE_BYTES:
+        raise RigError(f"{path} would be over {LARGEST_FILE_BYTES} bytes; remove a surface first")
+    return text

@@ -20,6 +20,7 @@ from tracker.cli.process import process
 from tracker.cli.recording import export, keys, lsl, record
 from tracker.cli.rig import build, doctor, rig
 from tracker.cli.run import run
+from tracker.cli.scene import scene
 from tracker.cli.subscribe import subscribe
 from tracker.cli.traces import events, report, trials
 from tracker.cli.track import track
@@ -79,6 +80,7 @@ class _Commands(click.Group):
         adjust,
         doctor,
         rig,
+        scene,
         build,
         patterns,
         bench,

@@ -68,6 +68,12 @@ def _target_to_redo(summary: Message, names: list[str]) -> str:
     metavar="LEFT RIGHT",
     help="Keep the targets within these degrees.",
 )
+@click.option(
+    "--marker",
+    type=options.Number(10, 1000),
+    metavar="MM",
+    help="With a scene camera: on one printed marker of this width.",
+)
 @click.option("--drift", is_flag=True, help="Only correct drift, on one target.")
 @click.option(
     "--load",
@@ -77,7 +83,7 @@ def _target_to_redo(summary: Message, names: list[str]) -> str:
     metavar="[FILE]",
     help="Only load a saved one: the subject's newest, or from a file or a recording.",
 )
-@options.screen
+@options.framed_screen
 @options.display
 @options.port
 @options.as_json
@@ -85,6 +91,7 @@ def calibrate(
     points: int,
     alone: str,
     reach: tuple[float, float],
+    marker: float | None,
     drift: bool,
     load: Path | None,
     screen: Screen | None,
@@ -92,8 +99,8 @@ def calibrate(
     port: int,
     as_json: bool,
 ) -> None:
-    """Calibrate and validate on the target page. The head must be kept still."""
-    from tracker.procedures import calibrating
+    """Calibrate and validate on the target page. With no scene camera, keep the head still."""
+    from tracker.procedures import calibrating, scene_calibrating
     from tracker.procedures.session import Session
     from tracker.stream.client import Client
 
@@ -110,8 +117,12 @@ def calibrate(
             lines = (f"{side} eye: moved by {-x:+.2f}°, {-y:+.2f}°" for side, (x, y) in moves)
             return options.tell(found, "\n".join(lines), as_json)
         with calibrating.announced(session.client) as results:
-            procedure = calibrating.Calibrating(session, points, calibrating.ALONE[alone], reach)
-            with options.opened_display(session, display or "page") as shown:
+            procedure = scene_calibrating.procedure(
+                session, points, calibrating.ALONE[alone], reach, marker
+            )
+            with options.opened_display(
+                session, "terminal" if marker else display or "page"
+            ) as shown:
                 results.append(procedure.run(shown))
                 while name := _target_to_redo(results[-1].summary(), procedure.names):
                     results.append(procedure.redo(shown, name))

@@ -1,8 +1,10 @@
 """Options and output that commands share."""
 
 import contextlib
+import dataclasses
 import functools
 import json
+import logging
 import math
 import re
 from collections.abc import Callable
@@ -10,9 +12,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec import structs
 
-from firmware_config.rig import FASTEST_FPS, SLOWEST_FPS, Rig, rig_of_sources
+from firmware_config.rig import FASTEST_FPS, SLOWEST_FPS, Rig, is_simulator, rig_of_sources
 from firmware_config.rig_file import load_rig
+from firmware_config.scene import Scene
 from firmware_config.screen import SIZES_MM, Screen
 from tracker.core.errors import explained
 from tracker.core.eyes import EYES
@@ -22,6 +26,8 @@ from tracker.traces.options import ORIGINS, TIME_UNITS_S, UNITS, Reading
 
 if TYPE_CHECKING:
     from tracker.procedures.session import Display, Session
+
+log = logging.getLogger(__name__)
 
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -61,6 +67,16 @@ eye = click.option("--eye", type=EYE, help="The subject's: right is 0, and left 
 side_by_side = click.option(
     "--side-by-side", is_flag=True, help="One source shows both eyes, facing them."
 )
+scene_video = click.option(
+    "--scene-video", is_flag=True, help="Also keep the scene's video, which shows bystanders."
+)
+scene = click.option("--scene", metavar="SRC", help="A scene camera, a video of one, or sim.")
+scene_view = click.option(
+    "--scene-view",
+    type=Number(10, 170),
+    metavar="DEG",
+    help="Its field of view across, if the rig has no lens.",
+)
 mirrored = click.option(
     "--mirrored", is_flag=True, help="The picture is mirrored, as a selfie may be."
 )
@@ -73,19 +89,30 @@ calibration = click.option(
 class _ScreenType(click.ParamType):
     name = "WxH@D"
 
+    def __init__(self, measured: bool = False) -> None:
+        self._measured = measured  # the distance may be left out, and is then NaN
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        sizes = re.fullmatch(r"(\d+\.?\d*)x(\d+\.?\d*)@(\d+\.?\d*)", value.lower())
-        if not sizes or not all(SIZES_MM[0] <= float(mm) <= SIZES_MM[1] for mm in sizes.groups()):
+        sizes = re.fullmatch(r"(\d+\.?\d*)x(\d+\.?\d*)(?:@(\d+\.?\d*))?", value.lower())
+        given = [float(mm) for mm in sizes.groups() if mm] if sizes else []
+        if len(given) < 3 - self._measured or not all(
+            SIZES_MM[0] <= mm <= SIZES_MM[1] for mm in given
+        ):
             self.fail(
                 "give width, height and distance in millimetres, as in 530x300@600", param, ctx
             )
-        return Screen(*map(float, sizes.groups()))
+        return Screen(*[*given, math.nan][:3])
 
 
 screen = click.option(
     "--screen",
     type=_ScreenType(),
     help="The screen's picture and distance in mm, if not the rig's.",
+)
+framed_screen = click.option(
+    "--screen",
+    type=_ScreenType(measured=True),
+    help="The screen's picture and distance in mm, if not the rig's. A scene camera needs no @D.",
 )
 display = click.option(
     "--display",
@@ -195,6 +222,30 @@ def chosen_rig(
 
         chosen = Rig(recorded_cameras(Path(sources[0])))
     return chosen.at(fps) if fps else chosen
+
+
+def with_scene(rig: Rig, source: str | None, view_deg: float | None) -> Rig:
+    """The rig's own lens and surfaces are kept."""
+    if not (source or rig.scene):
+        if view_deg:
+            raise click.UsageError("--scene-view is that of a --scene; give that too")
+        return rig
+    scene, screen = rig.scene or Scene(source or ""), rig.screen
+    scene = structs.replace(
+        scene, source=source or scene.source, field_of_view_deg=view_deg or scene.field_of_view_deg
+    )
+    if is_simulator(scene.source):
+        from tracker.simulation import room
+
+        scene, screen = (
+            structs.replace(scene, lens=scene.lens or (None if view_deg else room.LENS)),
+            screen or room.SCREEN,
+        )
+    elif not (scene.lens or scene.field_of_view_deg):
+        log.warning(
+            "the scene camera's lens is not known; give --scene-view, or see `gazed scene lens`"
+        )
+    return dataclasses.replace(rig, scene=scene, screen=screen)
 
 
 def remote(command: Callable[..., None]) -> Callable[..., None]:

@@ -26,6 +26,9 @@ def _described(outcome: Message) -> str:
 @click.command()
 @click.argument("inputs", nargs=-1, type=options.PATH)
 @options.rig_choice
+@options.scene
+@options.scene_view
+@options.scene_video
 @click.option(
     "--out", required=True, type=options.PATH, help="A new .mcap file; a folder for several."
 )
@@ -36,6 +39,9 @@ def _described(outcome: Message) -> str:
 def process(
     inputs: tuple[Path, ...],
     out: Path,
+    scene: str | None,
+    scene_view: float | None,
+    scene_video: bool,
     subject: str | None,
     calibration: Path | None,
     screen: Screen | None,
@@ -56,6 +62,8 @@ def process(
 
     if bool(inputs) == bool(choice["sources"] or choice["rig"]):
         raise click.UsageError("give --source, --rig, or files that are each a recording")
+    if scene and len(inputs) > 1:
+        raise click.UsageError("a --scene belongs to one recording; give one input")
     choices = [choice | {"sources": (str(path),)} for path in inputs] or [choice]
     paths = list(inputs) or [choice["rig"] or Path(choice["sources"][0])]
     outs = destinations(paths, out, SUFFIX)
@@ -65,8 +73,12 @@ def process(
         choice["eye"],
         subject and checked_subject(subject),
         calibrations.load(calibration) if calibration else None,
+        scene_video,
     )
-    rigs = (options.chosen_rig(**each, own_cameras=False) for each in choices)
+    rigs = (
+        options.with_scene(options.chosen_rig(**each, own_cameras=False), scene, scene_view)
+        for each in choices
+    )
     jobs = [
         Job(dataclasses.replace(rig, screen=screen or rig.screen), path, *given)
         for rig, path in zip(rigs, outs, strict=True)

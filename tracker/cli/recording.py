@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from firmware_config.screen import Screen
 from tracker.cli import options
 from tracker.core.errors import InputError
 from tracker.core.outputs import distinct_names
@@ -21,11 +22,18 @@ from tracker.traces.options import Reading
 @click.option("--out", required=True, type=options.PATH, help="A new .mcap file.")
 @click.option("--subject", help="An id for the person, if `gazed subject` has given none.")
 @click.option("--video", is_flag=True, help="Also keep the eye video, which is biometric.")
+@options.scene_video
 @click.option("--seconds", type=options.Number(0.01), help="Stop after this long.")
 @options.remote
 @options.as_json
 def record(
-    out: Path, subject: str | None, video: bool, seconds: float | None, as_json: bool, **where: Any
+    out: Path,
+    subject: str | None,
+    video: bool,
+    scene_video: bool,
+    seconds: float | None,
+    as_json: bool,
+    **where: Any,
 ) -> None:
     """Record the stream until stopped."""
     from tracker.recording.recorder import recording_to
@@ -34,7 +42,7 @@ def record(
     caught: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: caught.append(number))
-    with recording_to(functools.partial(Client, **where), out, subject, video) as take:
+    with recording_to(functools.partial(Client, **where), out, subject, video, scene_video) as take:
         click.echo(f"recording to {out}; Ctrl-C stops", err=True)
         end_s = time.monotonic() + (seconds or math.inf)
         while not (caught or take.failed) and time.monotonic() < end_s:
@@ -51,8 +59,9 @@ def record(
 
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, type=options.PATH)
-@click.option("--format", "form", type=click.Choice(["csv", "bids"]), default="csv")
+@click.option("--format", "form", type=click.Choice(["csv", "bids", "surfaces"]), default="csv")
 @click.option("--out", required=True, type=options.PATH, help="A folder.")
+@click.option("--rig", type=options.PATH, help="For surfaces: also look for this rig file's.")
 @options.calibration
 @options.as_json
 @options.reading
@@ -60,19 +69,36 @@ def export(
     inputs: tuple[Path, ...],
     form: str,
     out: Path,
+    rig: Path | None,
     calibration: Path | None,
     as_json: bool,
     how: Reading,
 ) -> None:
-    """Write recordings, or other trackers' files, as Pupil's CSV files, or as a BIDS data set."""
+    """Write recordings, or other trackers' files, as Pupil's CSV files, or as a BIDS data set.
+
+    With a scene camera, --format surfaces gives gaze on each surface, and on the scene's video.
+    """
+    from firmware_config.rig_file import load_rig
     from tracker.exports.export import export as export_one
     from tracker.traces.reading import read_in_pieces
 
+    def exported(path: Path, folder: Path, name: str) -> dict[str, Any]:
+        if form != "surfaces":
+            return export_one(read_in_pieces(path, how, calibration), form, folder, name)
+        from tracker.exports.surface_tables import export_surfaces
+
+        scene = load_rig(rig).scene if rig else None
+        return export_surfaces(
+            path, folder, scene.surfaces if scene else (), how.screen and Screen(*how.screen)
+        )
+
+    if calibration and form == "surfaces":
+        raise click.UsageError("apply the calibration with `gazed process`, and export its result")
     succeeded = True
     for path, name in zip(inputs, distinct_names(list(inputs)), strict=True):
-        folder = out / name if form == "csv" and len(inputs) > 1 else out
+        folder = out / name if form != "bids" and len(inputs) > 1 else out
         try:
-            summary = export_one(read_in_pieces(path, how, calibration), form, folder, name)
+            summary = exported(path, folder, name)
         except (InputError, OSError) as error:
             succeeded = False
             options.report_failure(path, error, as_json)

@@ -15,6 +15,8 @@ from tracker.stream.messages import LOOPBACK, Message
 
 @click.command()
 @options.rig_choice
+@options.scene
+@options.scene_view
 @click.option("--loop", is_flag=True, help="Start a file again when it ends.")
 @click.option(
     "--speed",
@@ -39,6 +41,8 @@ def run(
     keys: Path | None,
     allow: tuple[str, ...],
     backend: str,
+    scene: str | None,
+    scene_view: float | None,
     wait: bool,
     quiet: bool,
     loop: bool,
@@ -56,7 +60,7 @@ def run(
     if (keys or allow) and not listen:
         raise click.UsageError("--keys and --allow guard --listen; give that too")
     access = Access(listen, keys, allow) if listen else None
-    chosen = options.chosen_rig(**choice)
+    chosen = options.with_scene(options.chosen_rig(**choice), scene, scene_view)
     chosen = dataclasses.replace(chosen, loop=loop or chosen.loop, speed=speed)
 
     def announce(port: int, status: Message) -> None:

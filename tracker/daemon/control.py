@@ -1,8 +1,11 @@
 """Pupil Remote, and the notifications that the daemon acts on."""
 
+import functools
 import logging
 import math
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import zmq
 
@@ -29,10 +32,14 @@ from tracker.stream.pupil_time import PupilTime
 from tracker.stream.relay import Relay
 from tracker.stream.schemas import EventMessage
 
+if TYPE_CHECKING:
+    from tracker.daemon.scene_link import SceneLink
+
 log = logging.getLogger(__name__)
 
 REFUSAL = f"Refused: send a msgpack map of at most {LARGEST_MAP_BYTES} bytes."
 BY_FIRST_LETTER = ("R", "r", "T", "t", "v")  # as in Pupil; the other commands match whole
+_rig_text = functools.lru_cache(1)(rig_text)
 
 
 class Controller:
@@ -47,9 +54,11 @@ class Controller:
         recordings: Path,
         gaze: GazeStream,
         stage: Stage,
+        scene: "SceneLink | None",
     ) -> None:
         self._backbone, self._previews, self._time = backbone, previews, time
         self._eyes, self._lost = eyes, dict.fromkeys((eye.id for eye in eyes), False)
+        self._scene, self._rig = scene, rig
         self._subject, self._stage = Subject(eyes, gaze, time, self.publish), stage
         self.health = Health(
             eyes, previews, time, illuminator, rig_text(rig), self._subject, self._status
@@ -70,12 +79,20 @@ class Controller:
         self._relay = Relay(backbone.foreign, self._out)
         self._heard = backbone.subscriber(topics.NOTIFY)
         self._heard.subscribe(topics.TARGET)
+        if scene:
+            self._heard.subscribe(topics.SIGHTING)
+            self._requests.add("surface.define", lambda fields: self.publish(scene.define(fields)))
+            self._requests.add("surface.remove", lambda fields: self.publish(scene.remove(fields)))
         self._poller = zmq.Poller()
         for socket in (backbone.remote, backbone.foreign, self._out, self._heard):
             self._poller.register(socket, zmq.POLLIN)
 
     def _status(self) -> Message:
-        return {**self._recorder.status(), "relay_dropped": self._relay.dropped}
+        status = {**self._recorder.status(), "relay_dropped": self._relay.dropped}
+        if not self._scene:
+            return status
+        rig = replace(self._rig, scene=self._scene.scene, screen=self._subject.gaze.screen)
+        return status | self._scene.status() | {"rig": _rig_text(rig)}
 
     def close(self) -> None:
         self._subject.close()
@@ -117,7 +134,10 @@ class Controller:
         ):  # so that a last word is heard before its speaker's exit is seen
             self._calibrator.look()
         self._hmd.look()
-        self._subject.look()
+        if scene := self._scene:
+            gaze, form = self._subject.gaze, self._previews.format
+            scene.look((scene.scene, gaze.screen, form, self._time.at(0)), self.publish)
+        self._subject.look(self._scene.sightings if self._scene else ())
         self._log.pass_on(self.publish)
 
     def _answer(self, frames: list[bytes]) -> None:
@@ -187,6 +207,11 @@ class Controller:
 
     def _react(self, parts: list[bytes]) -> None:
         subject = parts[0].decode(errors="replace").removeprefix(topics.NOTIFY)
+        if subject == topics.SIGHTING and self._scene:
+            if sighting := topics.parse(subject, parts[-1]):
+                self._scene.hear(sighting)
+                self._subject.gaze.scene = self._scene.view
+            return
         small = len(parts) > 1 and len(parts[1]) <= LARGEST_MAP_BYTES
         note = (messages.decode(parts[1]) if small else None) or {}
         self._recorder.hear(subject, note)

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import time
+from collections.abc import Sequence
 from multiprocessing.connection import Connection
 
 import numpy as np
@@ -13,12 +14,14 @@ from tracker.core.children import CONTEXT, child, yield_priority
 from tracker.core.clock import MILLISECOND, SECOND, now_ns
 from tracker.core.events import Event
 from tracker.daemon.eye import CALIBRATED, CONFIDENCE, DEGREES, MODELLED, STARTED, TIME, EyeLoop
+from tracker.stream.schemas import Sighting
 
 log = logging.getLogger(__name__)
 
 KEPT_S = 1.0
 BATCH_NS = 90 * MILLISECOND
 MOST_IN_A_BATCH = 80  # of one eye. Two eyes' fit in any pipe, so that sending never waits.
+HEAD_FRAMES, SCENE_LATE_S = 40, 0.3
 CHILD_DELAY_NS = SECOND  # starting it takes a core, which the first frames need more
 
 
@@ -31,9 +34,9 @@ class EventFinder:
         self._recent: dict[int, Floats] = {}
         self._events, self._until_s = LiveEvents(), -np.inf
 
-    def add(self, batch: dict[int, Floats]) -> list[Event]:
+    def add(self, batch: dict[int, Floats], head: Floats) -> list[Event]:
         """With no model there are no degrees, so only blinks are told."""
-        from tracker.events.both_eyes import EyeSamples, cyclopean
+        from tracker.events.both_eyes import EyeSamples, cyclopean, head_at
 
         for eye, rows in batch.items():
             rows = np.vstack([self._recent.get(eye, rows[:0]), rows])
@@ -52,7 +55,7 @@ class EventFinder:
         ]
         end_s, times_s = min(rows[-1, TIME] for rows in running), eyes[0].times_s
         fresh_s, self._until_s = times_s[(times_s > self._until_s) & (times_s <= end_s)], end_s
-        found = self._events.add(*cyclopean(eyes, fresh_s))
+        found = self._events.add(*cyclopean(eyes, fresh_s), head_at(head, fresh_s))
         told = (event for event in found if modelled or event.label == "blink")
         return [event._replace(calibrated=bool(calibrated)) for event in told]
 
@@ -71,8 +74,9 @@ def serve(pipe: Connection) -> None:
     with contextlib.suppress(EOFError, OSError):
         pipe.send([])
         while True:
-            _await_lull(batch := pipe.recv())
-            pipe.send(finder.add(batch))
+            batch, head = pipe.recv()
+            _await_lull(batch)
+            pipe.send(finder.add(batch, head))
 
 
 class EventLink:
@@ -87,7 +91,7 @@ class EventLink:
         self._child.close()
         self._pipe = None
 
-    def trade(self) -> list[Event]:
+    def trade(self, sightings: Sequence[Sighting]) -> list[Event]:
         """The eyes' new samples, for the events in their earlier ones."""
         behind = self._pipe and any(len(eye.samples) > MOST_IN_A_BATCH for eye in self._eyes)
         if now_ns() < self._due_ns and not behind:
@@ -99,7 +103,15 @@ class EventLink:
                 events, self._awaiting = pipe.recv(), False
             if not self._awaiting:
                 self._awaiting = True
-                pipe.send({eye.id: _batch(eye) for eye in self._eyes if eye.samples})
+                head = np.array(
+                    [(e.capture_ns / SECOND, *e.head_deg) for e in sightings][-HEAD_FRAMES:]
+                )
+                # Samples wait for the scene's frames, unless those have stopped.
+                until_s = (
+                    max(head[-1, 0], now_ns() / SECOND - SCENE_LATE_S) if len(head) else np.inf
+                )
+                batch = {eye.id: rows for eye in self._eyes if len(rows := _batch(eye, until_s))}
+                pipe.send((batch, head))
         except (EOFError, OSError):
             log.warning("the process that finds events died; starting another")
             self.close()
@@ -115,5 +127,8 @@ class EventLink:
         return ours
 
 
-def _batch(eye: EyeLoop) -> Floats:
-    return np.array([eye.samples.popleft() for _ in range(min(len(eye.samples), MOST_IN_A_BATCH))])
+def _batch(eye: EyeLoop, until_s: float) -> Floats:
+    rows: list[tuple[float, ...]] = []
+    while eye.samples and eye.samples[0][TIME] <= until_s and len(rows) < MOST_IN_A_BATCH:
+        rows.append(eye.samples.popleft())
+    return np.array(rows)

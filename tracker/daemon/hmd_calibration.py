@@ -46,7 +46,7 @@ def _fitted(
     times_s, right, up, ahead = rows[np.argsort(rows[:, 0], kind="stable")].T
     degrees = np.degrees([np.arctan2(right, ahead), np.arctan2(up, np.hypot(right, ahead))]).T
     if not samples:
-        return Outcome(None, "the pupil was not seen; check the picture", {})
+        return Outcome(None, targets.NOT_SEEN, {})
     references = targets.references_of(times_s, degrees)
     outcome = targets.calibrate(observations_from(samples), references, intrinsics, iris)
     if (outcome.error_deg or 0) > WORST_VALIDATION_DEG:

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import math
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,15 +14,14 @@ from tracker.sources import simulator
 from tracker.sources.cameras.live import CameraSource, LiveCamera
 from tracker.sources.cameras.schemes import is_camera, open_camera
 from tracker.sources.files import open_footage
-from tracker.sources.footage import DEFAULT_FPS, Footage, Picture
+from tracker.sources.footage import DEFAULT_FPS
+from tracker.sources.looping import looped
 from tracker.sources.paced import FRAMES_AHEAD, PacedSource, Timed, Timeline
 from tracker.sources.playback import ReplaySource
 from tracker.sources.views import apply_view
 
 if TYPE_CHECKING:
     from tracker.faces.live import FaceCamera
-
-LOOPED_FROM_MEMORY_BYTES = 64 * 2**20  # a longer loop is decoded again on each lap
 
 
 @contextlib.contextmanager
@@ -32,13 +30,14 @@ def open_sources(
     meanwhile: Callable[[], None],
     stage: simulator.Stage | None = None,
     patient: bool = False,
+    timeline: Timeline | None = None,
 ) -> Iterator[dict[int, Source]]:
     """Each eye's source, with frames ready. Their time starts at the first read.
 
     `meanwhile` is called once the sources are known to be good, while they fill up. A simulated
     subject looks at what is on `stage`. If it is `patient`, an absent camera is waited for.
     """
-    timeline = Timeline()
+    clock = timeline or Timeline()
     sources: dict[int, Source] = {}
     live: dict[str, LiveCamera] = {}
     faces: dict[str, FaceCamera] = {}
@@ -46,7 +45,7 @@ def open_sources(
     def paced(camera: Camera, images: Iterable[Timed], fps: float, ahead: int) -> Source:
         name, view = camera.source, camera.view
         views = ((i if i is None else apply_view(i, view, name), s / rig.speed) for i, s in images)
-        return PacedSource(name, views, fps * rig.speed, timeline, ahead)
+        return PacedSource(name, views, fps * rig.speed, clock, ahead)
 
     def opened(camera: Camera) -> Source:
         if is_camera(camera.source):
@@ -57,17 +56,21 @@ def open_sources(
         if not is_recording(camera.source):
             footage = open_footage(Path(camera.source))
             fps = camera.settings.fps or footage.fps or DEFAULT_FPS
-            images = _looped(footage, fps, bool(camera.settings.fps), rig.loop)
+            images = looped(footage, fps, bool(camera.settings.fps), rig.loop)
             return paced(camera, images, fps, FRAMES_AHEAD)
         if camera.settings.fps or camera.view != View():
             raise InputError(f"{camera.source} is replayed as it was; leave out --fps and any view")
-        return ReplaySource(Path(camera.source), camera.eye, rig.loop, timeline, rig.speed)
+        return ReplaySource(Path(camera.source), camera.eye, rig.loop, clock, rig.speed)
 
     with contextlib.ExitStack() as closing_sources, contextlib.ExitStack() as closing_children:
         if simulated := [camera for camera in rig.cameras if is_simulator(camera.source)]:
             eyes, fps = [c.eye for c in simulated], simulated[0].settings.fps or simulator.FPS
-            subject = simulated[0].source, stage or simulator.Stage()
-            subject[1].keep_time(timeline, fps)
+            subject = (
+                simulated[0].source,
+                stage or simulator.Stage(),
+                bool(rig.scene and is_simulator(rig.scene.source)),
+            )
+            subject[1].keep_time(clock, fps)
             frames = closing_children.enter_context(simulator.simulated_eyes(eyes, fps, *subject))
             rendered = dict(zip(eyes, frames, strict=True))
         for camera in sorted(rig.cameras, key=lambda camera: camera.eye):
@@ -89,29 +92,3 @@ def open_sources(
         for source in sources.values():
             source.wait_until_ready()
         yield sources
-
-
-def _timed(footage: Footage, fps: float, evenly: bool) -> Iterator[Timed]:
-    for picture, following in itertools.pairwise(itertools.chain(footage, [Picture(None, None)])):
-        if evenly or picture.time_s is None or following.time_s is None:
-            yield picture.image, 1 / fps
-        else:
-            lasts_s = following.time_s - picture.time_s
-            yield picture.image, lasts_s if lasts_s > 0 else 1 / fps
-
-
-def _looped(footage: Footage, fps: float, evenly: bool, loop: bool) -> Iterator[Timed]:
-    while True:
-        decoded, lap, fits = False, list[Timed](), loop
-        for image, lasts_s in _timed(footage, fps, evenly):
-            if image is not None:
-                frames = max(footage.claimed_frames or math.inf, len(lap) + 1)
-                decoded, fits = True, fits and frames * image.nbytes <= LOOPED_FROM_MEMORY_BYTES
-            if fits:
-                lap.append((image, lasts_s))
-            yield image, lasts_s
-        if not decoded:
-            raise InputError(f"{footage.path} can no longer be read; was it moved or changed?")
-        if not loop:
-            return
-        yield from itertools.cycle(lap if fits else ())

@@ -1,6 +1,5 @@
 """The daemon's side of `R`: it starts the recorder's process, and waits for its word."""
 
-import logging
 import os
 import subprocess
 from collections.abc import Callable
@@ -10,8 +9,6 @@ from tracker.core.children import detached
 from tracker.core.clock import SECOND, now_ns
 from tracker.stream.messages import Message, notification
 from tracker.stream.topics import RECORDER_READY, RECORDER_START, RECORDER_STOP
-
-log = logging.getLogger(__name__)
 
 PATIENCE_NS = 10 * SECOND
 SILENT_NS = 3 * SECOND  # after which an earlier daemon's recorder is taken to have died
@@ -62,7 +59,6 @@ class RecorderLink:
             self._stopped_path = str(note.get("rec_path"))
             self._path = None if self._path == self._stopped_path else self._path
         elif subject == "recording.failed":
-            log.error("recording failed: %s", note.get("reason"))
             self._path = None
             self._answer(f"Recording failed: {note.get('reason')}")
         while self._ready and self._held:
@@ -77,6 +73,7 @@ class RecorderLink:
             pid=os.getpid(),
             session_name=str(note.get("session_name") or "")[:200],
             record_eye=note.get("record_eye") is True,
+            record_world=note.get("record_world") is True,
             start_time_synced=self._status()["timestamp"],
         )
         self._held.append(order)

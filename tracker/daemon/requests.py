@@ -76,6 +76,9 @@ class Requests:
             "patterns.remove": lambda fields: self._change_patterns(_remove, fields),
         }
 
+    def add(self, name: str, handler: Callable[[Message], Any]) -> None:
+        self._handlers[name] = handler
+
     def answer(self, name: str, fields: Message | None) -> Message:
         try:
             if name not in self._handlers:

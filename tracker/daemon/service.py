@@ -23,6 +23,7 @@ from tracker.detection.backends import choose_backend
 from tracker.detection.tracker import PupilTracker
 from tracker.detection.warmup import warm_up
 from tracker.gaze import estimator
+from tracker.sources.paced import Timeline
 from tracker.sources.simulator import Stage
 from tracker.stream.access import Access
 from tracker.stream.backbone import Backbone
@@ -53,8 +54,17 @@ def run(
     sys.setswitchinterval(GIL_SLICE_S)
     with Backbone(port, access) as backbone, contextlib.ExitStack() as stack:
         backends = {camera.eye: choose_backend(backend) for camera in rig.cameras}
-        stage = Stage()
-        sources = stack.enter_context(open_sources(rig, _warm_up, stage, patient))
+        stage, timeline, scene = Stage(), Timeline(), None
+        if rig.scene:
+            from tracker.daemon.scene_link import SceneLink
+
+            ports = backbone.pub_port, backbone.sub_port
+            scene = stack.enter_context(
+                contextlib.closing(SceneLink(rig, rig.scene, timeline, ports, patient))
+            )
+        sources = stack.enter_context(open_sources(rig, _warm_up, stage, patient, timeline))
+        if scene:
+            scene.wait_until_ready()
         illuminator = None
         if rig.lighting:
             illuminator = stack.enter_context(contextlib.closing(Illuminator(rig.lighting)))
@@ -66,7 +76,7 @@ def run(
         previews, pupil_time = Previews([eye.film for eye in eyes]), PupilTime(rig.speed)
         gaze = GazeStream(rig.screen, sender(stack.enter_context(backbone.publisher())))
         control = Controller(
-            backbone, eyes, previews, pupil_time, illuminator, rig, recordings, gaze, stage
+            backbone, eyes, previews, pupil_time, illuminator, rig, recordings, gaze, stage, scene
         )
         stack.callback(control.close)
         sockets = [stack.enter_context(backbone.publisher()) for _ in eyes]

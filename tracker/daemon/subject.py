@@ -1,7 +1,7 @@
 """Who is wearing the headset, and all that the daemon knows of their eyes."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from calibration.stored import Calibration, CalibrationError, Figures
 from tracker.core.clock import SECOND, now_ns
@@ -16,7 +16,7 @@ from tracker.stream.event_messages import event_messages
 from tracker.stream.gaze_stream import GazeStream
 from tracker.stream.messages import Message, notification
 from tracker.stream.pupil_time import PupilTime
-from tracker.stream.schemas import EventMessage, checked_subject
+from tracker.stream.schemas import EventMessage, Sighting, checked_subject
 from tracker.stream.topics import CALIBRATION_CHANGED, SUBJECT_CHANGED
 
 NOT_MEASURING = ("", CALIBRATION, VALIDATION, DRIFT, IDENTIFY, LOOK_AROUND)
@@ -127,10 +127,11 @@ class Subject:
                 self._told[eye] = state
                 self._publish(notification("model.changed", eye_id=eye, **self.status(eye)))
 
-    def look(self) -> None:
+    def look(self, sightings: Sequence[Sighting]) -> None:
         self._announce_changes()
-        for event in self._events.trade():
+        lens = self.gaze.scene.lens if self.gaze.scene else None
+        for event in self._events.trade(sightings):
             event = event._replace(start_s=event.start_s / self._time.speed)
             timestamp = self._time.at(round(event.start_s * SECOND))
-            for message in event_messages(event, timestamp, self.gaze.screen):
+            for message in event_messages(event, timestamp, self.gaze.screen, lens):
                 self._publish(message)

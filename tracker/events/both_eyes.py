@@ -61,3 +61,10 @@ def cyclopean(eyes: list[EyeSamples], times_s: Floats | None = None) -> EyeSampl
     return EyeSamples(
         times_s, merged(one[:, :2], other[:, :2]), np.fmax(one[:, 2], other[:, 2]) > 0
     )
+
+
+def head_at(head: Floats | None, times_s: Floats) -> Floats:
+    """From rows of time, x and y: what to add to gaze, so that a point in the world keeps still."""
+    if head is None or len(head) < 2:
+        return np.zeros((len(times_s), 2))
+    return np.column_stack([np.interp(times_s, head[:, 0], axis) for axis in head.T[1:]])

@@ -13,13 +13,16 @@ LONGEST_S = 30.0  # an event that outlasts this is ended, and another begins
 
 class LiveEvents:
     def __init__(self) -> None:
-        self._window = np.empty((0, 4))  # time, x, y and whether the lid shows
+        self._window = np.empty((0, 6))  # time, x, y, whether the lid shows, and the head's x and y
         self._settled: Floats = np.empty((0, 4))  # time, x, y and label, since the last event ended
         self._until_s, self._told_s = -np.inf, -np.inf
 
-    def add(self, times_s: Floats, degrees: Floats, occluded: Mask) -> list[Event]:
+    def add(
+        self, times_s: Floats, degrees: Floats, occluded: Mask, head_deg: Floats | None = None
+    ) -> list[Event]:
         """Events that have ended, then the one that has not, marked `ongoing`."""
-        window = np.vstack([self._window, np.column_stack([times_s, degrees, occluded])])
+        head_deg = np.zeros_like(degrees) if head_deg is None else head_deg
+        window = np.vstack([self._window, np.column_stack([times_s, degrees, occluded, head_deg])])
         window = window[np.append(True, np.diff(window[:, 0]) > 0)[: len(window)]]
         self._window = window = window[window[:, 0] > self._until_s - CONTEXT_S]
         if len(window) < 3:
@@ -31,7 +34,7 @@ class LiveEvents:
         fresh = (times_s > self._until_s) & (times_s <= horizon_s)
         if not fresh.any():
             return []
-        labels = classifier.classify(times_s, window[:, 1:3], window[:, 3] > 0)
+        labels = classifier.classify(times_s, window[:, 1:3] + window[:, 4:], window[:, 3] > 0)
         self._until_s = times_s[fresh][-1]
         return self._tell(
             np.vstack([self._settled, np.column_stack([window[:, :3], labels])[fresh]])

@@ -119,6 +119,7 @@ def _pupil_blocks(recording: Recording) -> Iterator[pl.DataFrame]:
 
 def _gaze_blocks(recording: Recording) -> Iterator[pl.DataFrame]:
     """Both eyes' gaze where there is any; elsewhere each eye's own."""
+    centres_mm = {eye: model.centre_mm for eye, model in recording.calibration().eyes.items()}
     for block in _blocks_in_order(recording.gaze):
         near = _near((recording.around or recording).gaze, block).sort("capture_ns")
         pairs = near.filter(pl.col("eye") == BOTH_EYES).select("capture_ns", paired=True)
@@ -127,7 +128,9 @@ def _gaze_blocks(recording: Recording) -> Iterator[pl.DataFrame]:
         )
         rows = rows.filter((pl.col("eye") == BOTH_EYES) | pl.col("paired").is_null())
         for eye in (0, 1):
-            rows = rows.join_asof(_own(near, eye), on="capture_ns")
+            rows = rows.join_asof(
+                _own(near, eye, centres_mm.get(eye) or EYE_CENTRES_MM[eye]), on="capture_ns"
+            )
             own = pl.col(
                 *axes(f"eye_center{eye}_3d", f"gaze_normal{eye}"),
                 f"base{eye}",
@@ -144,8 +147,8 @@ def _gaze_blocks(recording: Recording) -> Iterator[pl.DataFrame]:
         )
 
 
-def _own(near: pl.DataFrame, eye: int) -> pl.DataFrame:
-    centre = dict(zip("xyz", EYE_CENTRES_MM[eye], strict=True))
+def _own(near: pl.DataFrame, eye: int, centre_mm: tuple[float, ...]) -> pl.DataFrame:
+    centre = dict(zip("xyz", centre_mm, strict=True))
     sight = {a: pl.col(f"point_{a}") - at for a, at in centre.items()}
     length = pl.sum_horizontal(part**2 for part in sight.values()).sqrt()
     return near.filter(pl.col("eye") == eye).select(

@@ -83,15 +83,18 @@ class Calibrating:
         reach_deg: tuple[float, float] = (-layouts.WIDEST_DEG, layouts.WIDEST_DEG),
     ) -> None:
         """Each eye in `alone` is calibrated in turn, with its fellow covered."""
+        self._choose_eyes(session, points, alone)
+        self._field = layouts.field_of(session.needs_screen(), reach_deg)
+        self._grid = layouts.calibration_targets(self._field, points)
+        self.names = [target.name for target in self._grid]
+
+    def _choose_eyes(self, session: Session, points: int, alone: tuple[int, ...]) -> None:
         running = [eye["id"] for eye in session.status["eyes"]]
         if points not in (5, 9, 13):
             raise InputError(f"a calibration has 5, 9 or 13 points, not {points}")
         if missing := set(alone) - set(running):
             raise InputError(f"the daemon has no eye {missing.pop()}; choose from {running}")
         self._session, self._eyes, self._alone = session, list(alone) or running, alone
-        self._field = layouts.field_of(session.needs_screen(), reach_deg)
-        self._grid = layouts.calibration_targets(self._field, points)
-        self.names = [target.name for target in self._grid]
 
     def run(self, display: Display) -> CalibrationResult:
         return self._attempt(display, self._grid)
@@ -156,12 +159,18 @@ def _validated(recording: Recording, eye: int, outcome: Outcome) -> tuple[Outcom
     seen, references = recording.observations(eye), _references(recording, eye, VALIDATION)
     degrees = outcome.model.degrees(seen.ellipses)
     checks = [fitting.check(seen.times_s, degrees, s) for s in references[-len(layouts.CHECKS) :]]
+    return judged(outcome, checks), checks
+
+
+def judged(outcome: Outcome, checks: list[Check]) -> Outcome:
+    if not outcome.model:
+        return outcome
     if (error := fitting.quality(checks)["accuracy_deg"]) is None:
-        return Outcome(None, "the eye did not hold the validation targets", outcome.bad), checks
+        return Outcome(None, "the eye did not hold the validation targets", outcome.bad)
     if error > WORST_VALIDATION_DEG:
-        reason = f"it is {error:.1f}° out, over {WORST_VALIDATION_DEG}°; keep the head still"
-        return Outcome(None, reason, outcome.bad), checks
-    return outcome, checks
+        reason = f"it is {error:.1f}° out, over {WORST_VALIDATION_DEG}°; check the headset"
+        return Outcome(None, reason, outcome.bad)
+    return outcome
 
 
 def _adopt(client: Client, calibration: Calibration) -> Path:
@@ -205,6 +214,8 @@ def correct_drift(session: Session, display: Display) -> Message:
     eyes = Calibration.from_dict(session.client.request("calibration.get")).eyes
     if not eyes:
         raise InputError("no eye is calibrated; run `gazed calibrate` first")
+    if any(model.centre_mm for model in eyes.values()):
+        raise InputError("with a scene camera there is no correction of drift; calibrate again")
     target = layouts.drift_target(layouts.field_of(session.needs_screen()))
     script: list[Step] = [target] * (not all(model.alone for model in eyes.values()))
     if alone := [eye for eye, model in eyes.items() if model.alone]:

@@ -1,5 +1,6 @@
 """Showing targets in turn while gathering the pupils that answer them."""
 
+import math
 import queue
 import threading
 import time
@@ -19,10 +20,18 @@ from tracker.stream.client import Connect
 from tracker.stream.listener import Listener
 from tracker.stream.messages import Message, decode, encode, notification
 from tracker.stream.schemas import TargetMessage
-from tracker.stream.topics import CALIBRATION_CHANGED, NOTIFY, SUBJECT_CHANGED, TARGET, pupil_topic
+from tracker.stream.topics import (
+    CALIBRATION_CHANGED,
+    NOTIFY,
+    SIGHTING,
+    SUBJECT_CHANGED,
+    TARGET,
+    pupil_topic,
+)
 
 FIRST_SAMPLE_S = 5.0
 LAST_FRAMES_S = 0.05  # for those captured before the end to be tracked
+USUAL_DISTANCE_MM = 600.0  # it only spaces the targets, where a scene camera measures them
 LIVE = Path("live")
 
 
@@ -41,6 +50,10 @@ class Display(Protocol):
 class Session:
     def __init__(self, connect: Connect, screen: Screen | None = None) -> None:
         self.connect, self.client = connect, connect()
+        if screen and math.isnan(screen.distance_mm):
+            if not self.client.status().get("scene"):
+                raise InputError("with no scene camera, give the distance too, as in 530x300@600")
+            screen = screen._replace(distance_mm=USUAL_DISTANCE_MM)
         if screen:
             self.client.request("screen.set", **screen._asdict())
         self.status = self.client.status()
@@ -49,9 +62,10 @@ class Session:
         self.cancelled, self._flowing = threading.Event(), threading.Event()
         self._entries: list[Payload] = []
         self._keeping = False
+        self.framed = False  # whether the page should show its markers
 
     def __enter__(self) -> Self:
-        wanted = pupil_topic(0), pupil_topic(1), TARGET, NOTIFY
+        wanted = pupil_topic(0), pupil_topic(1), TARGET, NOTIFY, SIGHTING
         self._listener = Listener(self.connect, wanted, self._hear)
         if not self._flowing.wait(FIRST_SAMPLE_S):
             self.__exit__()

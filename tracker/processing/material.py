@@ -7,6 +7,7 @@ from calibration.stored import Calibration
 from firmware_config.rig import Rig
 from tracker.core.frames import Frame
 from tracker.stream.messages import Message
+from tracker.stream.schemas import Sighting
 
 
 class Tracked(NamedTuple):
@@ -15,7 +16,15 @@ class Tracked(NamedTuple):
     timestamp: float
 
 
-Item = Tracked | Calibration | Message  # a calibration holds from there on; a map is kept as it is
+class Filmed(NamedTuple):
+    """A scene camera's frame."""
+
+    frame: Frame
+    timestamp: float
+
+
+# A calibration holds from there on, and a map is kept as it is.
+Item = Tracked | Filmed | Sighting | Calibration | Message
 
 
 class Material(NamedTuple):
@@ -23,3 +32,4 @@ class Material(NamedTuple):
     items: Iterable[Item]  # in the order of time
     frames: int | None  # of all eyes, as far as is known beforehand
     subject: str = ""
+    scene_video: bool = False  # whether the scene's frames are kept

@@ -17,14 +17,16 @@ from tracker.recording.layout import is_pupil_core, is_recording
 def material_of(rig: Rig, only_eye: int | None = None) -> Material:
     """A recording, ours or Pupil's, brings its own cameras; `only_eye` chooses one of them."""
     first, eyes = rig.cameras[0], {0, 1} if only_eye is None else {only_eye}
-    for camera in rig.cameras:
-        if scheme_of(camera.source):
-            raise InputError(f"{camera.source} is live; use `gazed run` and `gazed record`")
+    for source in (each.source for each in (*rig.cameras, rig.scene) if each):
+        if scheme_of(source):
+            raise InputError(f"{source} is live; use `gazed run` and `gazed record`")
     whole = [
         c.source for c in rig.cameras if is_recording(c.source) or is_pupil_core(Path(c.source))
     ]
-    if whole and any(c != Camera(c.eye, first.source) for c in rig.cameras):
-        raise InputError(f"{whole[0]} is a whole recording; give it alone, with no --fps or view")
+    if whole and (rig.scene or any(c != Camera(c.eye, first.source) for c in rig.cameras)):
+        raise InputError(
+            f"{whole[0]} is a whole recording; give it alone, with no --fps, view or --scene"
+        )
     warm_up()
     estimator.warm_up()
     if not whole:

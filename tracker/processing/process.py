@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 from msgspec import structs
 
 from calibration.observations import Intrinsics
@@ -19,16 +20,18 @@ from tracker.core.outputs import atomic_write
 from tracker.core.pupil import NO_PUPIL
 from tracker.core.version import VERSION
 from tracker.gaze.hindsight import LOOK_AHEAD_S, Hindsight, Pending
-from tracker.processing.material import Material, Tracked
+from tracker.processing.material import Filmed, Material, Tracked
 from tracker.recording.reader import Payload
 from tracker.recording.writer import RecordingWriter, create
+from tracker.scene.filming import video_message
 from tracker.stream import topics
 from tracker.stream.gaze_stream import GazeStream
 from tracker.stream.messages import Message, notification, pack
 from tracker.stream.sample_messages import pupil_2d
-from tracker.stream.schemas import GazeMessage, Sample
+from tracker.stream.schemas import GazeMessage, Sample, Sighting
 
 STREAM_ID = 0
+Waiting = tuple[Tracked, Pending] | Sighting | Message
 
 
 class Summary(NamedTuple):
@@ -52,6 +55,7 @@ def _status(material: Material) -> Message:
     ]
     screen = material.rig.screen and material.rig.screen._asdict()
     about = {"version": VERSION, "subject": material.subject, "screen": screen, "eyes": eyes}
+    about |= {"scene": msgspec.to_builtins(material.rig.scene)} if material.rig.scene else {}
     return {"topic": topics.STATUS, **about}
 
 
@@ -69,14 +73,23 @@ class Processor:
         self._ready, self._first_ns, self._now_ns = list[Payload](), 0, 0
         self._counts, self._last_ids = collections.Counter[object](), dict[int, int]()
         self._gaze = GazeStream(material.rig.screen, self._keep)
+        self._scene = None
+        if material.rig.scene:
+            from tracker.processing.scenes import SceneProcessor
+
+            self._scene = SceneProcessor(material.rig.scene, material.rig.screen, self._gaze)
 
     @property
     def summary(self) -> Summary:
         counts = (self._counts[name] for name in Summary._fields[:-1])
         return Summary(*counts, (self._now_ns - self._first_ns) / SECOND)  # type: ignore[call-arg]
 
-    def _keep(self, message: Sample | Message) -> None:
-        if isinstance(message, GazeMessage):
+    def _keep(self, message: Sample | Sighting | Message) -> None:
+        if isinstance(message, Sighting) and self._scene:
+            message = self._scene.with_depth(message)
+        elif isinstance(message, GazeMessage):
+            if self._scene:
+                self._scene.add_gaze(message)
             message = structs.replace(message, base_data=None)
         topic = message["topic"] if isinstance(message, dict) else message.topic
         if topic != topics.SURFACE:
@@ -103,7 +116,7 @@ class Processor:
         )
 
     def __iter__(self) -> Iterator[Payload]:
-        waiting = collections.deque[tuple[Tracked, Pending] | Message]([_status(self._material)])
+        waiting = collections.deque[Waiting]([_status(self._material)])
         calibration = Calibration(self._material.subject)
         for item in self._material.items:
             if isinstance(item, Calibration):
@@ -114,8 +127,17 @@ class Processor:
                 waiting.append(
                     notification(topics.CALIBRATION_CHANGED, calibration=calibration.to_dict())
                 )
-            elif isinstance(item, dict):
+            elif isinstance(item, dict | Sighting):
                 waiting.append(item)
+            elif isinstance(item, Filmed):
+                if self._scene:
+                    waiting.append(self._scene.look(item))
+                if self._material.scene_video:  # at once, since seconds of it are too much to hold
+                    yield (
+                        topics.WORLD_VIDEO,
+                        pack(video_message(*item)),
+                        self._now_ns or item.frame.capture_ns,
+                    )
             else:
                 frame, time_s = item.frame, item.frame.capture_ns / SECOND
                 model = calibration.eyes.get(item.eye)
@@ -140,15 +162,15 @@ class Processor:
             raise InputError(f"{self._material.rig.cameras[0].source} holds no samples")
         yield from self._release(waiting, float("inf"))
 
-    def _release(
-        self, waiting: collections.deque[tuple[Tracked, Pending] | Message], until_s: float
-    ) -> Iterator[Payload]:
-        while waiting and (isinstance(oldest := waiting[0], dict) or oldest[1].time_s <= until_s):
+    def _release(self, waiting: collections.deque[Waiting], until_s: float) -> Iterator[Payload]:
+        while waiting and not (
+            isinstance(oldest := waiting[0], tuple) and oldest[1].time_s > until_s
+        ):
             waiting.popleft()
-            if isinstance(oldest, dict):
-                self._keep(oldest)
-            else:
+            if isinstance(oldest, tuple):
                 self._tell(*oldest)
+            else:
+                self._keep(oldest)
             yield from self._ready
             self._ready.clear()
 

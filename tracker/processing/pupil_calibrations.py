@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration import targets
+from calibration.lens import degrees_of_points
 from calibration.observations import Intrinsics, Observations, observations_of
 from calibration.targets import Outcome, Reference
 from tracker.processing import pupil_files
@@ -28,10 +29,8 @@ class Run(NamedTuple):
 
 
 def eye_intrinsics(folder: Path, eye: int, size: tuple[int, int]) -> Intrinsics:
-    lens = pupil_files.lens(folder / f"eye{eye}.intrinsics", size)
-    return Intrinsics(
-        *size, lens and lens.field_of_view_deg(size[0]), roll_deg=pupil_files.ROLLS_DEG[eye]
-    )
+    lens = pupil_files.lenses(folder / f"eye{eye}.intrinsics").get(size)
+    return Intrinsics(*size, lens and lens.field_of_view_deg, roll_deg=pupil_files.ROLLS_DEG[eye])
 
 
 def _run(folder: Path, data: Message) -> Run | None:
@@ -39,11 +38,11 @@ def _run(folder: Path, data: Message) -> Run | None:
     pixels = np.array([marker["screen_pos"] for marker in markers], float)
     across, up = np.array([marker["norm_pos"] for marker in markers], float).T
     width, height = np.median(pixels / np.column_stack([across, 1 - up]), axis=0).round().tolist()
-    if not (lens := pupil_files.lens(folder / "world.intrinsics", (int(width), int(height)))):
+    if not (lens := pupil_files.lenses(folder / "world.intrinsics").get((int(width), int(height)))):
         log.warning("%s has no world.intrinsics, so its calibration is not used", folder)
         return None
     times_s = np.array([marker["timestamp"] for marker in markers], float)
-    run = Run(targets.references_of(times_s, lens.degrees(pixels)), {}, {})
+    run = Run(targets.references_of(times_s, degrees_of_points(lens.rays(pixels))), {}, {})
     stored = list(filter(None, map(pupil_files.stored_pupil, data["pupil_list"])))
     for eye, size in {each.eye: each.size for each in stored if each.size}.items():
         own = dict(sorted((each.timestamp, each.pupil) for each in stored if each.eye == eye))

@@ -5,35 +5,39 @@ import itertools
 import logging
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from calibration.stored import Calibration
 from firmware_config.rig import Camera, Rig
+from firmware_config.scene import Scene
 from tracker.core.clock import SECOND
 from tracker.core.errors import InputError
 from tracker.core.eyes import EYES
 from tracker.core.frames import Frame, unfilmed
 from tracker.processing import pupil_files
-from tracker.processing.material import Item, Material, Tracked
+from tracker.processing.material import Filmed, Item, Material, Tracked
 from tracker.processing.pupil_calibrations import eye_intrinsics, stored_runs
 from tracker.processing.pupil_files import StoredPupil
-from tracker.processing.videos import START_NS, timed, tracked
-from tracker.recording.layout import pupil_eye_videos
+from tracker.processing.videos import START_NS, filmed, timed, tracked
+from tracker.recording.layout import pupil_videos
 from tracker.recording.tables import number
 from tracker.sources.files import open_footage
 from tracker.sources.footage import DEFAULT_FPS, Footage, Picture
+from tracker.stream.scene_gaze import table_of
 from tracker.stream.topics import ANNOTATION
 
 log = logging.getLogger(__name__)
 
+WORLD = "world"
 Stamped = tuple[float, Item]
 
 
-def _parts(folder: Path, eye: int) -> list[Footage]:
+def _parts(folder: Path, camera: str) -> list[Footage]:
     parts = []
-    for path in pupil_eye_videos(folder, eye):
+    for path in pupil_videos(folder, camera):
         try:
-            parts.append(open_footage(path))
+            parts.append(open_footage(path, colour=camera == WORLD))
         except InputError as error:
             log.warning("%s; it is left out", str(error).partition(";")[0])
     return parts
@@ -66,7 +70,10 @@ def _as_tracked(
 
 
 def _calibrations(folder: Path, sizes: dict[int, tuple[int, int]]) -> list[Stamped]:
-    """Each holds from its end; an eye's first holds from the start."""
+    """Each holds from its end; an eye's first holds from the start.
+
+    Pupil keeps no marker's distance, so each eye is taken to look from the scene camera.
+    """
     found, calibrated = list[Stamped](), set[int]()
     for run in sorted(stored_runs(folder), key=lambda run: run.references[-1].end_s):
         for eye in (eye for eye in run.seen if run.intrinsics[eye][:2] == sizes.get(eye)):
@@ -78,7 +85,14 @@ def _calibrations(folder: Path, sizes: dict[int, tuple[int, int]]) -> list[Stamp
                 continue
             from_s = run.references[-1].end_s if eye in calibrated else -math.inf
             found.append(
-                (from_s, Calibration("", {eye: model}, {eye: {"accuracy_deg": error_deg}}))
+                (
+                    from_s,
+                    Calibration(
+                        "",
+                        {eye: replace(model, centre_mm=(0.0, 0.0, 0.0))},
+                        {eye: {"accuracy_deg": error_deg}},
+                    ),
+                )
             )
             calibrated.add(eye)
     return found
@@ -90,8 +104,18 @@ def _annotations(folder: Path) -> list[Stamped]:
     return [(at_s, mark | {"topic": ANNOTATION}) for at_s, mark in stamps if at_s is not None]
 
 
+def _scene(folder: Path, world: list[Footage]) -> Scene | None:
+    lenses = pupil_files.lenses(folder / "world.intrinsics")
+    if not world:
+        return Scene(str(folder), lens=table_of(*lenses.values())) if len(lenses) == 1 else None
+    image = next(each.image for each in world[0] if each.image is not None)
+    if not (lens := lenses.get((image.shape[1], image.shape[0]))):
+        log.warning("%s has no world.intrinsics for its world video, which is left out", folder)
+    return lens and Scene(str(folder), lens=table_of(lens))
+
+
 def from_pupil_core(folder: Path, eyes: set[int]) -> Material:
-    videos = {eye: parts for eye in sorted(eyes) if (parts := _parts(folder, eye))}
+    videos = {eye: parts for eye in sorted(eyes) if (parts := _parts(folder, f"eye{eye}"))}
     sizes, starts_s = dict[int, tuple[int, int]](), []
     for eye in sorted(eyes):
         if eye in videos:
@@ -103,7 +127,9 @@ def from_pupil_core(folder: Path, eyes: set[int]) -> Material:
             starts_s.append(next(_stored(folder, eye)).timestamp)
     if not sizes:
         raise InputError(f"{folder} holds no eye video that plays and no stored pupils")
-    cameras, streams = [], []
+    cameras, streams = [], list[Iterator[Tracked | Filmed]]()
+    if (scene := _scene(folder, world := _parts(folder, WORLD))) and world:
+        streams.append(filmed(_joined(world), scene, min(starts_s)))
     for eye, size in sizes.items():
         told = eye_intrinsics(folder, eye, size)
         cameras.append(
@@ -119,4 +145,6 @@ def from_pupil_core(folder: Path, eyes: set[int]) -> Material:
     samples = (((each.timestamp, each) for each in stream) for stream in streams)
     items = (item for _, item in heapq.merge(others, *samples, key=lambda each: each[0]))
     frames = sum(part.claimed_frames or 0 for parts in videos.values() for part in parts)
-    return Material(Rig(tuple(cameras)), items, frames or None, pupil_files.subject(folder))
+    return Material(
+        Rig(tuple(cameras), scene=scene), items, frames or None, pupil_files.subject(folder)
+    )

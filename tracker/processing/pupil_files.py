@@ -3,15 +3,15 @@
 import contextlib
 import csv
 import logging
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import cv2
 import msgpack
 import numpy as np
 
-from tracker.core.arrays import Floats
+from calibration.lens import Lens
 from tracker.core.pupil import LEAST_CONFIDENCE, NO_PUPIL, Pupil
 from tracker.stream.messages import Message
 from tracker.stream.schemas import LONGEST_SUBJECT, quarter_turned
@@ -66,28 +66,19 @@ def stored_pupil(datum: Message) -> StoredPupil | None:
     return None
 
 
-class Lens(NamedTuple):
-    matrix: Floats
-    distortion: Floats
-    fisheye: bool
-
-    def field_of_view_deg(self, width: int) -> float:
-        return float(np.degrees(2 * np.arctan(width / 2 / self.matrix[0, 0])))
-
-    def degrees(self, pixels: Floats) -> Floats:
-        """Rows of azimuth and elevation."""
-        undistort: Any = cv2.fisheye.undistortPoints if self.fisheye else cv2.undistortPoints
-        right, down = undistort(pixels.reshape(-1, 1, 2), self.matrix, self.distortion)[:, 0].T
-        return np.degrees([np.arctan(right), np.arctan2(-down, np.hypot(right, 1))]).T
-
-
-def lens(path: Path, size: tuple[int, int]) -> Lens | None:
-    """From an .intrinsics file, if it has that size of picture."""
+def lenses(path: Path) -> dict[tuple[int, int], Lens]:
+    """Those of an .intrinsics file, by the picture's size."""
+    found = {}
     with contextlib.suppress(OSError, *MALFORMED):
-        told = msgpack.unpackb(path.read_bytes())[str(size)]
-        matrix = np.array(told["camera_matrix"], float).reshape(3, 3)
-        return Lens(matrix, np.array(told["dist_coefs"], float), told["cam_type"] == "fisheye")
-    return None
+        for name, told in msgpack.unpackb(path.read_bytes()).items():
+            if size := re.fullmatch(r"\((\d+), (\d+)\)", name):
+                matrix = np.array(told["camera_matrix"], float).reshape(3, 3)
+                distortion, key = (
+                    np.ravel(told["dist_coefs"]).astype(float),
+                    (int(size[1]), int(size[2])),
+                )
+                found[key] = Lens(key, matrix, distortion, told["cam_type"] == "fisheye")
+    return found
 
 
 def subject(folder: Path) -> str:

@@ -21,6 +21,7 @@ from tracker.recording.reader import RecordingFile
 from tracker.recording.samples import REBOOTED_NS
 from tracker.sources.playback import recorded_image, with_pictures
 from tracker.stream import topics
+from tracker.stream.messages import pack
 
 _MADE_ANEW = {
     *(topics.STATUS, GAP, *topics.GAZE_EYES, *topics.EVENT_TOPICS.values()),
@@ -36,6 +37,9 @@ def _items(path: Path, rig: Rig, speed: float) -> Iterator[Item]:
     payloads = (each for each in RecordingFile(path).payloads() if each[0] not in _MADE_ANEW)
     for message, picture in with_pictures(payloads):
         if isinstance(message, dict):
+            if message["topic"] == topics.SIGHTING:
+                yield from filter(None, [topics.parse(topics.SIGHTING, pack(message))])
+                continue
             if message["topic"] != topics.NOTIFY + topics.CALIBRATION_CHANGED:
                 yield message
                 continue
@@ -62,5 +66,9 @@ def from_recording(path: Path, eyes: set[int]) -> Material:
     """Its subject, calibrations, targets and annotations are carried over."""
     told, cameras = first_status(path), recorded_cameras(path)
     screen = Screen(*structs.astuple(told.screen)) if told.screen else None
-    rig = Rig(tuple(each for each in cameras if each.eye in eyes) or cameras, screen=screen)
+    rig = Rig(
+        tuple(each for each in cameras if each.eye in eyes) or cameras,
+        screen=screen,
+        scene=told.scene,
+    )
     return Material(rig, _items(path, rig, told.speed), None, told.subject)

@@ -8,13 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from firmware_config.rig import Camera, Rig, Role
+from firmware_config.scene import Scene
 from tracker.core.arrays import Bytes
 from tracker.core.clock import SECOND
 from tracker.core.errors import InputError
 from tracker.core.frames import Frame
 from tracker.core.pupil import Pupil
 from tracker.detection.tracker import PupilTracker
-from tracker.processing.material import Material, Tracked
+from tracker.processing.material import Filmed, Material, Tracked
+from tracker.scene.filming import as_filmed
 from tracker.sources.ahead import ReadAhead
 from tracker.sources.files import open_footage
 from tracker.sources.footage import Footage, Picture
@@ -22,7 +24,7 @@ from tracker.sources.two_eyes import of_one_eye
 from tracker.sources.views import apply_view
 
 START_NS = SECOND  # of the first frame, on the recording's clock
-FRAMES_AHEAD = 16
+FRAMES_AHEAD, SCENE_FRAMES_AHEAD = 16, 4
 
 Finder = Callable[[Bytes], list[tuple[Bytes, Pupil]]]  # each camera's picture and its pupil
 
@@ -66,6 +68,18 @@ def tracked(pictures: Iterable[Picture], cameras: list[Camera], zero_s: float) -
         yield from ahead
 
 
+def filmed(pictures: Iterable[Picture], scene: Scene, zero_s: float) -> Iterator[Filmed]:
+    def each() -> Iterator[Filmed]:
+        last_s = zero_s - START_NS / SECOND
+        for number, (image, time_s, _) in enumerate(pictures):
+            if image is not None and time_s is not None and time_s > last_s:
+                capture_ns, last_s = START_NS + round((time_s - zero_s) * SECOND), time_s
+                yield Filmed(Frame(as_filmed(image, scene), number, capture_ns), time_s)
+
+    with contextlib.closing(ReadAhead(each(), SCENE_FRAMES_AHEAD)) as ahead:
+        yield from ahead
+
+
 def timed(footage: Footage, start_s: float, fps: float | None = None) -> Iterator[Picture]:
     for number, (image, time_s, _) in enumerate(footage):
         time_s = number / fps if fps else time_s
@@ -73,15 +87,21 @@ def timed(footage: Footage, start_s: float, fps: float | None = None) -> Iterato
 
 
 def from_videos(rig: Rig) -> Material:
-    """Two videos are taken to start together, unless both have timestamp files."""
+    """The videos are taken to start together, unless all have timestamp files."""
     ordered = sorted(rig.cameras, key=lambda camera: camera.eye)
     groups = [list(own) for _, own in itertools.groupby(ordered, lambda camera: camera.source)]
     footages = [open_footage(Path(cameras[0].source), all_cores=True) for cameras in groups]
+    footages += [open_footage(Path(rig.scene.source), colour=True)] if rig.scene else []
     starts_s = [footage.start_s for footage in footages if footage.start_s is not None]
     if len(starts_s) < len(footages) or ordered[0].settings.fps:
         starts_s = [0.0] * len(footages)
-    streams, frames = [], 0
-    for cameras, footage, start_s in zip(groups, footages, starts_s, strict=True):
+    streams, frames = list[Iterator[Tracked | Filmed]](), 0
+    if rig.scene:
+        if not (rig.scene.fps or footages[-1].fps):
+            raise InputError(f"{footages[-1].path} holds no times; set `fps` in the rig's [scene]")
+        pictures = timed(footages[-1], starts_s[-1], rig.scene.fps)
+        streams.append(filmed(pictures, rig.scene, min(starts_s)))
+    for cameras, footage, start_s in zip(groups, footages, starts_s, strict=False):
         first = cameras[0]
         if not (first.settings.fps or footage.fps):
             raise InputError(f"{footage.path} holds no times; give --fps")

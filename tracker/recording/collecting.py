@@ -11,7 +11,7 @@ from tracker.recording.reader import Entry, Payload, RecordingFile
 from tracker.recording.samples import Samples
 from tracker.recording.tables import Recording
 from tracker.stream.messages import decode
-from tracker.stream.schemas import Status, SubjectChanged
+from tracker.stream.schemas import Sighting, Status, SubjectChanged
 from tracker.stream.topics import ANNOTATION, VIDEO, parse
 
 
@@ -22,11 +22,16 @@ def collect(
     samples, missed = Samples(), collections.Counter[str]()
     annotations: list[Entry] = []
     messages: list[Entry] = []
+    sightings: list[Sighting] = []
     status, told, subjects = b"", Status("", []), dict[str, None]()
     first_ns = last_ns = 0
     for topic, payload, arrival_ns in payloads:
         first_ns, last_ns = first_ns or arrival_ns, arrival_ns
         if topic.startswith(VIDEO) or samples.take(known := parse(topic, payload), arrival_ns):
+            continue
+        if isinstance(known, Sighting):
+            if not sightings or known.capture_ns > sightings[-1].capture_ns:
+                sightings.append(known)
             continue
         if isinstance(known, Status) and (known.pid or not told.pid):
             status, told, subjects[known.subject] = payload, known, None
@@ -59,6 +64,7 @@ def collect(
         pictures=samples.pictures,
         subjects=[name for name in subjects if name],
         missed=dict(missed),
+        sightings=sightings,
         clock_offset_ns=offset_ns,
         span_ns=(first_ns + offset_ns, last_ns + offset_ns),
     )

@@ -16,14 +16,12 @@ def is_recording(source: object) -> bool:
     return str(source).lower().endswith(SUFFIX)
 
 
-def pupil_eye_videos(folder: Path, eye: int) -> list[Path]:
-    """The parts of one eye's video in a Pupil Core recording, in order."""
-    named = rf"eye{eye}(_\d+)?\.(mp4|mjpeg|mkv|avi|h264)"
+def pupil_videos(folder: Path, camera: str = "eye[01]") -> list[Path]:
+    """The parts of a video in a Pupil Core recording, in order."""
+    named = rf"{camera}(_\d+)?\.(mp4|mjpeg|mkv|avi|h264)"
     return sorted(path for path in folder.iterdir() if re.fullmatch(named, path.name))
 
 
 def is_pupil_core(path: Path) -> bool:
     """Whether it is the folder of a recording by Pupil Capture or Pupil Mobile."""
-    return path.is_dir() and bool(
-        (path / "pupil.pldata").is_file() or pupil_eye_videos(path, 0) or pupil_eye_videos(path, 1)
-    )
+    return path.is_dir() and bool((path / "pupil.pldata").is_file() or pupil_videos(path))

@@ -7,7 +7,7 @@ from tracker.core.arrays import Floats, Mask, Records
 from tracker.core.clock import SECOND
 from tracker.core.events import Event
 from tracker.events import classifier
-from tracker.events.both_eyes import EyeSamples, cyclopean
+from tracker.events.both_eyes import EyeSamples, cyclopean, head_at
 
 
 def from_between(gaze: Records) -> tuple[Floats, Floats]:
@@ -26,21 +26,23 @@ def degrees_of(seen: Observations, gaze: Records, own: bool = True) -> tuple[Flo
     return degrees, modelled
 
 
-def _events(eyes: list[EyeSamples]) -> list[Event]:
+def _events(eyes: list[EyeSamples], head: Floats | None = None) -> list[Event]:
     if not (eyes := [eye for eye in eyes if len(eye.times_s) > 1]):
         return []
     times_s, degrees, occluded = cyclopean(eyes)
-    labels = classifier.classify(times_s, degrees, occluded)
+    labels = classifier.classify(times_s, degrees + head_at(head, times_s), occluded)
     return [e for e in classifier.describe(times_s, degrees, labels) if e.label != "missing"]
 
 
-def movements_in(pupils: dict[int, Observations], gaze: dict[int, Records]) -> list[Event]:
+def movements_in(
+    pupils: dict[int, Observations], gaze: dict[int, Records], head: Floats | None
+) -> list[Event]:
     """Of both eyes together, as they are live. Where no eye has a model, only blinks are found."""
     calibrated = [eye for eye in pupils if gaze[eye]["calibrated"].any()]
     modelled, unmodelled = {}, []
     spans_s = [own["capture_ns"][[0, -1]] / SECOND for own in gaze.values() if len(own)]
     for eye, seen in pupils.items():
-        degrees, has_model = degrees_of(seen, gaze[eye], own=False)
+        degrees, has_model = degrees_of(seen, gaze[eye], own=head is not None)
         samples = EyeSamples(seen.times_s, degrees, seen.occluded())
         modelled[eye] = samples.take(has_model)
         outside = np.ones(len(seen.times_s), bool)
@@ -50,7 +52,7 @@ def movements_in(pupils: dict[int, Observations], gaze: dict[int, Records]) -> l
 
     # A calibration that begins midway must not take the other eye's earlier events with it.
     throughout = [eye for eye in calibrated if gaze[eye]["calibrated"].all()]
-    found = _events([modelled[eye] for eye in throughout or modelled])
+    found = _events([modelled[eye] for eye in throughout or modelled], head)
     since_s = min(
         (gaze[e]["capture_ns"][gaze[e]["calibrated"]][0] / SECOND for e in calibrated),
         default=np.inf,

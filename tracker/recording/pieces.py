@@ -18,7 +18,7 @@ from tracker.stream import topics
 MESSAGES = 1_000_000  # in a piece: 24 minutes of two eyes at 100 fps
 OVERLAP = 40_000  # samples that neighbours share, so that no event is cut in two
 _PUPILS = topics.pupil_topic(0), topics.pupil_topic(1)
-_SAMPLES = {*_PUPILS, *map(topics.pupil_3d_topic, (0, 1)), *topics.GAZE_EYES}
+_SAMPLES = {*_PUPILS, *map(topics.pupil_3d_topic, (0, 1)), *topics.GAZE_EYES, topics.SIGHTING}
 _STATE = topics.STATUS, topics.NOTIFY + topics.CALIBRATION_CHANGED
 
 Amend = Callable[[Recording], Recording]  # such as a recalibration

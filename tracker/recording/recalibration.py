@@ -31,6 +31,8 @@ def recalibrated(recording: Recording, calibration: Calibration) -> Recording:
         raise InputError(f"{recording.path} holds no pupils to calibrate; leave out --calibration")
     if not (eyes := sorted(calibration.eyes.keys() & set(recording.eyes))):
         raise InputError(f"{recording.path} holds none of the eyes that were calibrated")
+    if any(model.centre_mm for model in calibration.eyes.values()):
+        raise InputError("that calibration is a scene camera's; apply it with `gazed process`")
     screen = recording.screen or NO_SCREEN
     gaze = {eye: recording.gaze[recording.gaze["eye"] == eye] for eye in (RIGHT, LEFT)}
     pupils_3d = [recording.pupils_3d[~np.isin(recording.pupils_3d["eye"], eyes)]]

@@ -29,20 +29,29 @@ STOPS = (NOTIFY + "recording.should_stop", NOTIFY + topics.RECORDER_STOP)
 
 @contextlib.contextmanager
 def recording_to(
-    connect: Connect, path: Path, subject: str | None = None, video: bool = False
+    connect: Connect,
+    path: Path,
+    subject: str | None = None,
+    video: bool = False,
+    scene_video: bool = False,
 ) -> Iterator[Take]:
     """Record all that is published within the block, through any restarts of the daemon."""
     with connect() as client:
         status, calibration = client.status(), client.request("calibration.get")
     if subject and status["subject"] not in ("", subject):
         raise InputError(f"the subject is {status['subject']}, not {subject}; see `gazed subject`")
+    if scene_video and not status.get("scene"):
+        raise InputError("the daemon has no scene camera; leave out --scene-video")
     status["subject"] = subject or status["subject"]
 
     def announce(note: Message) -> None:
         if note["subject"] == "recording.started" and note["rec_path"] != str(path):
             log.info("the subject has changed; recording to %s", note["rec_path"])
 
-    file, plan = create(path), Plan(path.parent, path.stem, status, calibration, video, {})
+    file, plan = (
+        create(path),
+        Plan(path.parent, path.stem, status, calibration, video, scene_video, {}),
+    )
     take = Take(connect, lambda: file, plan, announce)
     listener = Listener(connect, topics.RECORDED, take.hear)
     try:
@@ -108,7 +117,15 @@ class Recorder:
     def _start(self, order: Message) -> None:
         about = {key: order[key] for key in ("session_name", "record_eye", "start_time_synced")}
         name, video = order["session_name"], order["record_eye"]
-        plan = Plan(self._folder, name, order["status"], order["calibration"], video, about)
+        plan = Plan(
+            self._folder,
+            name,
+            order["status"],
+            order["calibration"],
+            video,
+            order["record_world"],
+            about,
+        )
         first_file = functools.partial(create_numbered, self._folder, name)
         self._take = Take(self._connect, first_file, plan, self._tell)
 

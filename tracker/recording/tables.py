@@ -21,7 +21,7 @@ from tracker.core.targets import Presentation
 from tracker.recording.reader import Entry
 from tracker.stream.event_messages import event_messages
 from tracker.stream.messages import Message, pack
-from tracker.stream.schemas import EyeStatus, Status
+from tracker.stream.schemas import EyeStatus, Sighting, Status
 from tracker.stream.topics import CALIBRATION_CHANGED, EVENT_TOPICS, NOTIFY, TARGET, parse
 
 if TYPE_CHECKING:
@@ -53,6 +53,7 @@ class Recording:
     about: dict[str, str] = field(default_factory=dict)  # versions, and the wall clock's offset
     finished: bool = True
     damaged_chunks: int = 0
+    sightings: list[Sighting] = field(default_factory=list)  # of the scene camera
     around: "Recording | None" = None  # for a piece of a long one: itself, and a little more
 
     @property
@@ -73,6 +74,16 @@ class Recording:
         return int(self.pupils["capture_ns"].min()) if len(self.pupils) else self.span_ns[0]
 
     @functools.cached_property
+    def head(self) -> Floats | None:
+        """How it turned, if a scene camera saw: rows of time, x and y, on the eyes' clock."""
+        if len(self.sightings) < 2:
+            return None
+        delays_s = [model.scene_delay_s for model in self.calibration().eyes.values()] or [0.0]
+        return np.array(
+            [(s.capture_ns / SECOND - np.mean(delays_s), *s.head_deg) for s in self.sightings]
+        )
+
+    @functools.cached_property
     def movements(self) -> list[Event]:
         """Both eyes' events, found in these samples. Their times are on the daemon's clock.
 
@@ -84,7 +95,7 @@ class Recording:
             first_ns, end_ns = self.span_ns
             return [e for e in self.around.movements if first_ns <= e.start_s * SECOND < end_ns]
         gaze = {eye: self.gaze[self.gaze["eye"] == eye] for eye in self.eyes}
-        return movements_in({eye: self.observations(eye) for eye in self.eyes}, gaze)
+        return movements_in({eye: self.observations(eye) for eye in self.eyes}, gaze, self.head)
 
     @functools.cached_property
     def events(self) -> list[Entry]:
@@ -92,9 +103,14 @@ class Recording:
         live = EVENT_TOPICS.values()
         entries = [e for e in self.messages if not (e.topic in live and "start_ns" in e.message)]
         stamps = self.timestamps_at(np.array([event.start_s for event in self.movements]) * SECOND)
+        lens = None
+        if self.rig.scene and self.sightings:
+            from tracker.stream.scene_gaze import lens_of
+
+            lens = lens_of(self.rig.scene, self.sightings[-1].size)
         for event, stamp in zip(self.movements, stamps.tolist(), strict=True):
             ended_ns = round((event.start_s + event.duration_s) * SECOND) - self.clock_offset_ns
-            for message in event_messages(event, stamp, self.screen):
+            for message in event_messages(event, stamp, self.screen, lens):
                 entries.append(Entry(message.topic, msgspec.to_builtins(message), ended_ns))
         return sorted(entries, key=lambda entry: entry.arrival_ns)
 

@@ -24,6 +24,7 @@ class Plan(NamedTuple):
     status: Message
     calibration: Message | None
     video: bool
+    scene_video: bool
     about: Message  # more fields for `recording.started`
 
 
@@ -41,7 +42,10 @@ class Take:
         self._status, self._subject = plan.status, str(plan.status.get("subject", ""))
         self._begin_file(create, plan.calibration)
         # Video has its own connection, so that samples never queue behind it.
-        self._film = Listener(connect, [topics.VIDEO], self._put) if plan.video else None
+        wanted = [*map(topics.video_topic, (0, 1))] * plan.video + [
+            topics.WORLD_VIDEO
+        ] * plan.scene_video
+        self._film = Listener(connect, wanted, self._put) if wanted else None
 
     def _begin_file(self, create: Callable[[], BinaryIO], calibration: Message | None) -> None:
         spool = Spool(create, self._announce, self._plan.about)

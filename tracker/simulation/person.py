@@ -41,7 +41,7 @@ class Person:
         self._head_deg = self._glance_deg = 0.0
         self._told: Target | None = None
         self._target: Target | None = None
-        self._distance_mm = math.inf  # once shown a screen, the eyes stay converged on it
+        self.distance_mm = math.inf  # once shown a screen, the eyes stay converged on it
         self._shown_s = self._free_at_s = 0.0
         self._aim: Floats = np.zeros(2)  # where the brain sends both eyes
         self._drift = np.zeros(2)
@@ -85,7 +85,7 @@ class Person:
         target, faults = told, self._faults
         if target:
             self._first_target_s = min(self._first_target_s, time_s)
-            self._distance_mm = target.distance_mm
+            self.distance_mm = target.distance_mm
             due_s = self._first_target_s + faults.at_s
             self._glance_deg = faults.glance_deg * (time_s <= due_s < time_s + target.seconds)
             if ("wink" if target.closed else "cover") in faults.ignores:
@@ -96,7 +96,7 @@ class Person:
         self._free_at_s = time_s + self._reaction_s
 
     def _convergence(self, eye: int) -> float:
-        return self._bearing(eye, self._aim[0], self._distance_mm) - self._aim[0]
+        return self._bearing(eye, self._aim[0], self.distance_mm) - self._aim[0]
 
     @staticmethod
     def _bearing(eye: int, x_deg: float, distance_mm: float) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tracker.core.arrays import Bytes
+from tracker.core.children import CONTEXT
 from tracker.core.clock import MILLISECOND, SECOND, now_ns, sleep_until
 from tracker.core.errors import InputError
 from tracker.core.frames import Frame
@@ -20,21 +21,30 @@ Timed = tuple[Bytes | None, float]  # an image, and the seconds until the next
 
 
 class Timeline:
-    """When frame 0 fell due. Two eyes share one, so they stay in step."""
+    """When frame 0 fell due. All cameras share one, so they stay in step, in any process."""
 
     def __init__(self) -> None:
-        self._start_ns: int | None = None
-        self._lock = threading.Lock()
+        self._start_ns, self._lock = CONTEXT.RawValue("q", 0), threading.Lock()
+
+    def __getstate__(self) -> Any:
+        return self._start_ns
+
+    def __setstate__(self, start_ns: Any) -> None:
+        self._start_ns, self._lock = start_ns, threading.Lock()
+
+    @property
+    def begun(self) -> bool:
+        return bool(self._start_ns.value)
 
     @property
     def start_ns(self) -> int:
         with self._lock:
-            self._start_ns = self._start_ns or now_ns()
-            return self._start_ns
+            self._start_ns.value = self._start_ns.value or now_ns()
+            return self._start_ns.value
 
     def postpone(self, start_ns: int) -> None:
         with self._lock:
-            self._start_ns = max(self._start_ns or 0, start_ns)
+            self._start_ns.value = max(self._start_ns.value, start_ns)
 
 
 class PacedSource:

@@ -66,10 +66,10 @@ def frames_ahead(fps: float) -> int:
 
 @contextlib.contextmanager
 def simulated_eyes(
-    eyes: list[int], fps: float, source: str, stage: Stage
+    eyes: list[int], fps: float, source: str, stage: Stage, free_head: bool
 ) -> Iterator[list[Iterator[Bytes | None]]]:
     """An endless run of frames for each of `eyes`. None is a dropped one."""
-    subject = condition_of(source), faults_of(source)
+    subject = condition_of(source), faults_of(source), free_head
     rings = [CONTEXT.RawArray("B", int(np.prod(_RING))) for _ in eyes]
     ours, theirs = zip(*(CONTEXT.Pipe() for _ in eyes), strict=True)
     with child(_render, eyes, fps, subject, stage.shared, rings, theirs):
@@ -95,7 +95,7 @@ def _receive(shared: Any, pipe: Connection) -> Iterator[Bytes | None]:
 def _render(
     eyes: list[int],
     fps: float,
-    subject: tuple[Condition, Faults],
+    subject: tuple[Condition, Faults, bool],
     targets: Any,
     rings: list[Any],
     pipes: list[Connection],
@@ -103,16 +103,26 @@ def _render(
     """Fill each slot that the parent hands over, until the parent is gone."""
     from tracker.simulation.headset import WornCamera
     from tracker.simulation.person import Person
+    from tracker.simulation.room import with_a_free_head
     from tracker.simulation.subject import SEED, eye_renderer
 
     yield_priority(5)
     cv2.setNumThreads(1)
     person = Person(SEED, fps, subject[0], reaction_s=0.0, faults=subject[1])
-    moments = ((person.step(target), person.since_first_target_s) for target in _watch(targets))
+    moments = (
+        (person.step(target), person.since_first_target_s, person.distance_mm)
+        for target in _watch(targets)
+    )
 
     def film(eye: int, own: Iterator[Any]) -> Iterator[Bytes | None]:
         camera = WornCamera(eye_renderer(eye), eye, fps, subject[1])
-        return (camera.frame(poses[eye], since_s) for poses, since_s in own)
+        for number, (poses, since_s, distance_mm) in enumerate(own):
+            pose = (
+                with_a_free_head(poses[eye], eye, number / fps, distance_mm)
+                if subject[2]
+                else poses[eye]
+            )
+            yield camera.frame(pose, since_s)
 
     frames = list(map(film, eyes, itertools.tee(moments, len(eyes))))
     with contextlib.suppress(EOFError, OSError):

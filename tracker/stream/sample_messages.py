@@ -1,6 +1,7 @@
 """Making `pupil.*`, `gaze.3d.*` and `surfaces.*`, with Pupil's fields and ours."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -17,6 +18,7 @@ from tracker.stream.schemas import (
     METHOD_2D,
     METHOD_3D,
     Circle,
+    EventMessage,
     GazeMessage,
     Pair,
     Pupil3dMessage,
@@ -186,9 +188,8 @@ def both_eyes(
     return both
 
 
-def on_screen(gaze: GazeMessage) -> Message:
-    """The screen as one of Pupil's surfaces."""
-    item = (place := gaze.screen_pos) and {
+def on_surface(gaze: GazeMessage | EventMessage, place: Sequence[float]) -> Message:
+    return {
         "topic": f"{gaze.topic}_on_surface",
         "norm_pos": place,
         "confidence": gaze.confidence,
@@ -196,6 +197,11 @@ def on_screen(gaze: GazeMessage) -> Message:
         "timestamp": gaze.timestamp,
         "base_data": [gaze.topic, gaze.timestamp],
     }
+
+
+def on_screen(gaze: GazeMessage) -> Message:
+    """The screen as one of Pupil's surfaces."""
+    item = gaze.screen_pos and on_surface(gaze, gaze.screen_pos)
     return {
         "topic": topics.SURFACE,
         "name": topics.SURFACE.partition(".")[2],

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from msgspec import Meta, Struct
 
+from firmware_config.scene import Corners, Scene
 from tracker.core.errors import InputError
 from tracker.core.pupil import NO_PUPIL, Pupil
 from tracker.core.targets import Target
@@ -106,6 +107,7 @@ class GazeMessage(Sample, kw_only=True):
     screen_pos: Pair | None
     gaze_point_3d: Triple
     base_data: Any = None  # the `pupil.<id>.3d` messages, which recordings leave out
+    scene_delay_s: float | None = None  # only in a scene camera's space; see EyeModel
     # For one eye:
     eye_center_3d: Triple | None = None
     gaze_normal_3d: Triple | None = None
@@ -197,6 +199,21 @@ class ScreenStatus(Struct):
     distance_mm: Annotated[float, Meta(ge=1, le=1e6)]
 
 
+class Sighting(Struct):
+    """What one frame of the scene camera showed."""
+
+    frame_id: int
+    capture_ns: int
+    timestamp: float
+    size: tuple[Annotated[int, Meta(gt=0, le=10_000)], Annotated[int, Meta(gt=0, le=10_000)]]
+    # By id, as text: in pixels, as they would be at `capture_ns` with no rolling shutter.
+    markers: dict[Annotated[str, Meta(pattern=r"\A[0-9]{1,3}\Z")], Corners]
+    poses: dict[str, tuple[float, float, float, float, float, float]]  # a rotation vector, and mm
+    head_deg: Pair  # how far it has turned to the right and up, in all
+    depth_mm: Annotated[float, Meta(ge=1, le=1e6)] = 1000.0  # of what is looked at
+    topic: str = "scene.seen"
+
+
 class Status(Struct):
     """The part of `status` that gazed itself reads back."""
 
@@ -204,6 +221,7 @@ class Status(Struct):
     eyes: list[EyeStatus]
     screen: ScreenStatus | None = None
     pid: int | None = None
+    scene: Scene | None = None
     speed: Annotated[float, Meta(ge=0.01, le=100)] = 1.0  # of a replay
 
 

@@ -11,6 +11,12 @@ STATUS, TARGET, ANNOTATION = "status", "target", "annotation"
 NOTIFY, REQUEST = "notify.", "request."
 FRAME, VIDEO = "frame.", "video."
 SURFACE = "surfaces.psychopy_iohub_surface"  # the name that PsychoPy looks for
+SURFACES, SIGHTING, WORLD_FRAME, WORLD_VIDEO = (
+    "surfaces.",
+    "scene.seen",
+    "frame.world",
+    "video.world",
+)
 COPY, SYNC = "recorder.copy", "listener.sync."
 EVENT_TOPICS = {
     "fixation": "fixations",
@@ -23,6 +29,7 @@ EVENT_TOPICS = {
 # The subjects of notifications that several parts of gazed know.
 STOPPED, SUBJECT_CHANGED = "daemon.stopped", "subject.changed"
 CALIBRATION_CHANGED = "subject.calibration"  # PsychoPy complains of any new `calibration.*`
+SCENE_CHANGED = "scene.changed"
 RECORDER_READY, RECORDER_START, RECORDER_STOP = "recorder.ready", "recorder.start", "recorder.stop"
 
 
@@ -68,7 +75,8 @@ TOPICS = {
     NOTIFY + SUBJECT_CHANGED: Topic(schemas.SubjectChanged),
     NOTIFY + RECORDER_START: Topic(seal="pid"),
     COPY: Topic(schemas.Copy),
-    SURFACE: Topic(recorded=False),  # it only repeats the gaze
+    SIGHTING: Topic(schemas.Sighting),
+    SURFACES: Topic(recorded=False),  # it follows from the gaze and the sightings
     FRAME: Topic(recorded=False),
     **{video_topic(eye): Topic(recorded=False, seal="stream_id") for eye in (0, 1)},
     VIDEO: Topic(recorded=False),  # unless it is asked for

@@ -69,4 +69,5 @@ def from_recording(recording: Recording, sides_checked: bool = False) -> Traces:
         shared_zero=False,
         one_camera=face,
         from_iris=face,
+        head=None if recording.head is None else recording.head - (origin_s, 0, 0),
     )

@@ -136,6 +136,7 @@ class Traces:
     shared_zero: bool = True  # so that the angle between the eyes means something
     one_camera: bool = False  # so that neither eye can be stamped late
     from_iris: bool = False  # in an ordinary picture of a face, and so less exact
+    head: Floats | None = None  # how it turned, if a scene camera saw: rows of time, x and y
 
     @property
     def span_s(self) -> tuple[float, float]:

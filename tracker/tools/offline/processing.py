@@ -31,6 +31,7 @@ class Job(NamedTuple):
     only_eye: int | None
     subject: str | None
     calibration: Calibration | None
+    scene_video: bool
 
 
 def _attempt(job: Job, progress: Progress) -> Message | InputError:
@@ -39,7 +40,9 @@ def _attempt(job: Job, progress: Progress) -> Message | InputError:
     try:
         refuse_existing(job.out)
         material = material_of(job.rig, job.only_eye)
-        material = material._replace(subject=job.subject or material.subject)
+        material = material._replace(
+            subject=job.subject or material.subject, scene_video=job.scene_video
+        )
         if given := job.calibration:
             if given.subject and material.subject not in ("", given.subject):
                 raise InputError(

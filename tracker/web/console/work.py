@@ -19,7 +19,7 @@ from tracker.exams import live, runner
 from tracker.exams.registry import EXAMINATIONS, examination
 from tracker.exams.runner import Finding
 from tracker.exports.export import export
-from tracker.procedures import calibrating
+from tracker.procedures import calibrating, scene_calibrating
 from tracker.procedures.session import Display, Session
 from tracker.recording.layout import DEFAULT_FOLDER, SUFFIX
 from tracker.recording.pieces import pieces_of
@@ -37,6 +37,7 @@ PASSED_ON = (
     "region.set",
     "illuminator.set",
     "patterns.",
+    "surface.",
 )
 
 
@@ -162,7 +163,7 @@ class Work:
                 self._calibrating, session = None, self._kept.enter_context(Session(self._connect))
                 alone = calibrating.ALONE.get(field_of(fields, "alone", str, default="no"), ())
                 points = field_of(fields, "points", int, default=9)
-                self._calibrating = session, calibrating.Calibrating(session, points, alone)
+                self._calibrating = session, scene_calibrating.procedure(session, points, alone)
             if not self._calibrating:
                 raise InputError("there is no calibration to improve; run a whole one first")
             session, procedure = self._calibrating

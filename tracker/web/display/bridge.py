@@ -6,10 +6,13 @@ import functools
 import secrets
 from pathlib import Path
 
-from starlette.routing import BaseRoute, Mount, WebSocketRoute
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket
 
+from firmware_config.scene import SCREEN_MARKER_MARGIN, SCREEN_MARKER_SIDE, SCREEN_MARKERS
 from tracker.core.errors import GazedError
 from tracker.stream.client import Connect
 from tracker.stream.listener import Listener
@@ -48,8 +51,18 @@ async def _bridge(connect: Connect, socket: WebSocket) -> None:
             tell(STATE, ready=False, closed=True)
 
 
+def _markers(_: Request) -> Response:
+    from tracker.scene.markers import bits
+
+    markers = [{"at": at, "cells": (bits(id_) > 0).tolist()} for id_, at in SCREEN_MARKERS.items()]
+    return JSONResponse(
+        {"side": SCREEN_MARKER_SIDE, "margin": SCREEN_MARKER_MARGIN, "markers": markers}
+    )
+
+
 def routes(connect: Connect) -> list[BaseRoute]:
     return [
         WebSocketRoute(PATH + "socket", functools.partial(_bridge, connect)),
+        Route(PATH + "markers", _markers),
         Mount(PATH, StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]

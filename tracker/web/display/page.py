@@ -45,7 +45,9 @@ class Page:
     def _cue(self, patience_s: float, **fields: object) -> float:
         cue = secrets.token_hex(4)
         self._session.client.publish(
-            notification("display.show", page=self._page, cue=cue, **fields)
+            notification(
+                "display.show", page=self._page, cue=cue, framed=self._session.framed, **fields
+            )
         )
         for note in _notes(self._session, patience_s):
             if note.get("page") == self._page and note.get("ready") is False:

@@ -2,7 +2,8 @@
 
 const target = document.getElementById("target");
 const words = document.getElementById("words");
-let socket, awaited, glide;
+const markers = document.getElementById("markers");
+let socket, awaited, glide, pinned = false;
 
 // A target's angle is right only if the page has the whole screen.
 const ready = () => Boolean(document.fullscreenElement);
@@ -13,13 +14,14 @@ function rest() {
   target.hidden = true;
   awaited = null;
   words.textContent = ready()
-    ? "Keep your head still, and look at the middle of each dot."
+    ? "Look at the middle of each dot. Keep your head still, unless you are told to move it."
     : "Move this window to the subject's screen.\nThen press Space, or click, to fill it.";
   say({ ready: ready() });
 }
 
-function show({ cue, path, size, seconds, text, wait }) {
+function show({ cue, path, size, seconds, text, wait, framed }) {
   glide?.cancel();
+  markers.hidden = !(framed || pinned);
   target.hidden = !path;
   words.textContent = wait ? `${text}\nThen press Space.` : text;
   if (path) {
@@ -30,6 +32,18 @@ function show({ cue, path, size, seconds, text, wait }) {
   awaited = wait ? cue : null;
   // The second callback comes once the first frame with the target has been painted.
   if (!wait) requestAnimationFrame(() => requestAnimationFrame(() => say({ shown: cue })));
+}
+
+// For a scene camera. Their sizes are shares of the screen's height, and each has a white border.
+async function addMarkers() {
+  const { side, margin, markers: all } = await (await fetch("markers")).json();
+  for (const { at: [across, up], cells } of all) {
+    const canvas = markers.appendChild(Object.assign(document.createElement("canvas"), { width: cells.length, height: cells.length }));
+    const shades = cells.flat().flatMap((white) => [...Array(3).fill(255 * white), 255]);
+    canvas.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(shades), cells.length), 0, 0);
+    const place = (share) => `calc(${100 * margin}vh + ${share} * (100% - ${100 * (side + 2 * margin)}vh))`;
+    Object.assign(canvas.style, { left: place(across), bottom: place(up), width: `${100 * side}vh`, outline: `${100 * margin}vh solid #fff` });
+  }
 }
 
 function proceed() {
@@ -55,4 +69,6 @@ function connect() {
 document.addEventListener("fullscreenchange", rest);
 document.addEventListener("click", proceed);
 document.addEventListener("keydown", ({ key }) => [" ", "Enter"].includes(key) && proceed());
+document.addEventListener("keydown", ({ key }) => key.toLowerCase() === "m" && (markers.hidden = !(pinned = !pinned)));
+addMarkers();
 connect();

@@ -1,0 +1,1 @@
+"""A scene camera's frames to markers, surfaces and the head's motion."""
