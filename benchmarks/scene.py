@@ -1,6 +1,7 @@
 """The scene camera: markers and a lens in real photos, and a rendered subject with a free head."""
 
 import json
+import math
 import subprocess
 import tempfile
 import timeit
@@ -19,7 +20,7 @@ from firmware_config.scene import square
 from tracker import Client
 from tracker.core.arrays import Bytes, Floats
 from tracker.scene.checkerboard import measure_lens
-from tracker.scene.markers import SEARCH_EVERY, MarkerFollower, find_markers
+from tracker.scene.markers import SEARCH_EVERY, TILES, MarkerFollower, find_markers
 from tracker.simulation.room import LOOKED_AT_MM, SceneCamera
 from tracker.tools import scene_demo
 from tracker.tools.latency.launch import private_daemon
@@ -35,7 +36,7 @@ SUBJECTS = ("sim:seed=1", "sim:seed=2", "sim:seed=3")
 def turned_deg(corners: Floats) -> float:
     """About the vertical, for a tag of the set `tags-turned`."""
     pose = locate(np.array(square(0, 0, TURNED_MM)), TURNED_LENS.rays(corners))
-    return np.degrees(np.arctan(pose.turn[0, 2] / pose.turn[2, 2])) if pose else np.nan
+    return np.degrees(np.arctan(-pose.turn[0, 2] / pose.turn[2, 2])) if pose else np.nan
 
 
 def _grey(path: Path) -> Bytes:
@@ -45,8 +46,9 @@ def _grey(path: Path) -> Bytes:
 def _following_ms(grey: Bytes) -> float:
     """With its share of the searches for new markers."""
     follower, known = MarkerFollower(), dict(find_markers(grey))
-    laps = timeit.repeat(lambda: follower.find(grey, known), number=SEARCH_EVERY, repeat=5)
-    return 1000 * np.median(laps) / SEARCH_EVERY
+    follower.find(grey, {})
+    frames = SEARCH_EVERY * math.prod(TILES)
+    return 1000 * timeit.timeit(lambda: follower.find(grey, known), number=frames) / frames
 
 
 def _peers(setup: Setup, greys: list[Bytes]) -> list[list[float]]:
@@ -68,12 +70,12 @@ def markers(setup: Setup) -> None:
     def rows() -> Iterator[list[object]]:
         names = [path.stem for path in paths] + ["a rendered screen"]
         for name, grey, (full, halved, ms) in zip(names, greys, _peers(setup, greys), strict=True):
-            usual, thorough = (find_markers(grey, each) for each in (False, True))
-            angle = f"{turned_deg(usual[0][1]):.1f}" if "rotation" in name else ""
+            found = find_markers(grey)
+            angle = f"{turned_deg(found[0][1]):.1f}" if "rotation" in name else ""
             times = f"{_following_ms(grey):.1f}", f"{ms:.1f}"
-            yield [name, f"{len(usual)} / {len(thorough)}", f"{halved} / {full}", *times, angle]
+            yield [name, len(found), f"{halved} / {full}", *times, angle]
 
-    header = ["", "gazed: usual / thorough", "pupil-apriltags: halved / full"]
+    header = ["", "gazed", "pupil-apriltags: halved / full"]
     print_table("Tags found", [*header, "following, ms", "its ms", "angle, °"], rows())
     boards = sorted(setup.data.glob("scene/checkerboard/*.png"))
     greys = [_grey(path) for path in boards]

@@ -206,11 +206,9 @@ def rig_text(whole: Rig) -> str:
 def with_scene_fields(path: Path, scene: Scene, *keys: str) -> str:
     """The file's text with those fields of `scene` put in. Its comments and the rest are kept."""
     load_rig(path)
-    document, fields = (
-        tomlkit.parse(path.read_text(encoding="utf-8-sig")),
-        msgspec.to_builtins(scene),
-    )
-    table = document.setdefault("scene", {"source": _located(scene.source, Path())})
+    document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+    fields = msgspec.to_builtins(scene) | {"source": _located(scene.source, Path())}
+    table = document.setdefault("scene", {"source": fields["source"]})
     for key in keys:
         table.pop(key, None)
         if key in fields:

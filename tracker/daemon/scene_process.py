@@ -8,7 +8,6 @@ from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 import cv2
-import msgspec
 import zmq
 
 from firmware_config.rig import Rig, View
@@ -96,7 +95,7 @@ def _watch(source: Source, states: list[State], ports: tuple[int, int]) -> None:
     while frame := source.read():
         state = states[0]
         watcher.scene, watcher.screen = mapper.scene, mapper.screen = state[:2]
-        sighting = watcher.look(frame, timestamp := state.pupil_zero_s + frame.capture_ns / SECOND)
+        timestamp = state.pupil_zero_s + frame.capture_ns / SECOND
         while gazes.poll(0):
             parts = gazes.recv_multipart()
             heard = topics.parse(parts[0].decode(errors="replace"), parts[-1])
@@ -104,9 +103,10 @@ def _watch(source: Source, states: list[State], ports: tuple[int, int]) -> None:
                 mapper.add_gaze(heard)
             elif isinstance(heard, EventMessage):
                 mapper.add_fixation(heard)
+        sighting = watcher.look(frame, timestamp)
         for message in mapper.add_sighting(sighting):
             out.send(encode(message))
-        out.send(encode(msgspec.structs.replace(sighting, depth_mm=mapper.depth_mm)))
+        out.send(encode(mapper.completed(sighting, watcher.flow)))
         out.pictures(frame, timestamp, state.format)
 
 

@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from tracker.core.arrays import Floats, Mask
 
 SLACK = 1.75  # sample periods; nothing is interpolated across a longer step
+RETINAL_SLIP, SLOW_S = 0.12, 0.2  # a share of the head's speed; and longer than any saccade
 
 
 class EyeSamples(NamedTuple):
@@ -68,3 +70,21 @@ def head_at(head: Floats | None, times_s: Floats) -> Floats:
     if head is None or len(head) < 2:
         return np.zeros((len(times_s), 2))
     return np.column_stack([np.interp(times_s, head[:, 0], axis) for axis in head.T[1:]])
+
+
+def in_the_world(times_s: Floats, degrees: Floats, head_deg: Floats) -> Floats:
+    """Gaze with the head's motion added, for finding events only.
+
+    The eyes undo that motion only nearly, and the camera is not where they are. So a slow drift
+    of up to a share of the head's speed is taken out too.
+    """
+    world = degrees + head_deg
+    if not (head_steps := np.hypot(*np.diff(head_deg, axis=0).T)).any():
+        return world
+    window = 2 * round(SLOW_S / np.median(np.diff(times_s)) / 2) + 1
+    drifts = ndimage.median_filter(
+        np.nan_to_num(np.diff(world, axis=0)), (window, 1), mode="nearest"
+    )
+    allowed = RETINAL_SLIP * ndimage.maximum_filter1d(head_steps, 2 * window)
+    excused = drifts * (allowed / np.hypot(*drifts.T).clip(1e-9)).clip(max=1)[:, None]
+    return world - np.cumsum(np.pad(excused, ((1, 0), (0, 0))), axis=0)

@@ -5,6 +5,7 @@ import numpy as np
 from tracker.core.arrays import Floats, Mask
 from tracker.core.events import Event
 from tracker.events import classifier
+from tracker.events.both_eyes import in_the_world
 
 DELAY_S = 0.3  # a sample's label may change until this much has followed it
 CONTEXT_S = 2.0
@@ -34,7 +35,8 @@ class LiveEvents:
         fresh = (times_s > self._until_s) & (times_s <= horizon_s)
         if not fresh.any():
             return []
-        labels = classifier.classify(times_s, window[:, 1:3] + window[:, 4:], window[:, 3] > 0)
+        world = in_the_world(times_s, window[:, 1:3], window[:, 4:])
+        labels = classifier.classify(times_s, world, window[:, 3] > 0)
         self._until_s = times_s[fresh][-1]
         return self._tell(
             np.vstack([self._settled, np.column_stack([window[:, :3], labels])[fresh]])

@@ -7,7 +7,7 @@ from tracker.core.arrays import Floats, Mask, Records
 from tracker.core.clock import SECOND
 from tracker.core.events import Event
 from tracker.events import classifier
-from tracker.events.both_eyes import EyeSamples, cyclopean, head_at
+from tracker.events.both_eyes import EyeSamples, cyclopean, head_at, in_the_world
 
 
 def from_between(gaze: Records) -> tuple[Floats, Floats]:
@@ -30,7 +30,8 @@ def _events(eyes: list[EyeSamples], head: Floats | None = None) -> list[Event]:
     if not (eyes := [eye for eye in eyes if len(eye.times_s) > 1]):
         return []
     times_s, degrees, occluded = cyclopean(eyes)
-    labels = classifier.classify(times_s, degrees + head_at(head, times_s), occluded)
+    world = in_the_world(times_s, degrees, head_at(head, times_s))
+    labels = classifier.classify(times_s, world, occluded)
     return [e for e in classifier.describe(times_s, degrees, labels) if e.label != "missing"]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
+from msgspec import structs
 
 from calibration.lens import Lens
 from calibration.surfaces import Pose
@@ -13,6 +14,7 @@ from firmware_config.screen import Screen
 from tracker.core.arrays import Floats
 from tracker.core.clock import SECOND
 from tracker.core.eyes import BOTH_EYES
+from tracker.scene.flow import Flow
 from tracker.scene.watcher import LONGEST_STEP_S, surfaces_of
 from tracker.stream import topics
 from tracker.stream.messages import Message
@@ -53,6 +55,8 @@ class SurfaceMapper:
         self._gazes = collections.deque[GazeMessage](maxlen=GAZES_KEPT)
         self._seen = collections.deque[tuple[int, dict[str, Pose]]](maxlen=SIGHTINGS_KEPT)
         self._paired_ns = -PAIRED_FOR_NS
+        self._looking: Floats = np.array([0.0, 0.0, 1.0])
+        self._head_deg: Floats = np.zeros(2)
         self.mapped: list[GazeMessage] = []  # by the last sighting
         self._fixations: dict[int, EventMessage] = {}  # those told of since the last sighting
         self._places = collections.defaultdict[str, collections.deque[tuple[float, ...]]](
@@ -81,6 +85,16 @@ class SurfaceMapper:
             return
         if gaze.valid and gaze.scene_delay_s is not None:
             self._gazes.append(gaze)
+
+    def completed(self, sighting: Sighting, flow: Flow | None) -> Sighting:
+        """The one last added, with how far off the thing looked at is, and how that has moved."""
+        if self.mapped:
+            self._looking = np.array(line_of_sight(self.mapped[-1])[1])
+        if flow:
+            self._head_deg = self._head_deg - flow.at(self._looking)
+        return structs.replace(
+            sighting, depth_mm=self.depth_mm, head_deg=tuple(self._head_deg.tolist())
+        )
 
     def _pose_at(self, name: str, time_ns: int) -> Pose | None:
         later = None

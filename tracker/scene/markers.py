@@ -1,5 +1,7 @@
 """Finding AprilTags of the family 36h11, and following them."""
 
+import itertools
+
 import cv2
 import numpy as np
 
@@ -9,6 +11,7 @@ FAMILY = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_APRILTAG_36h11)
 CELLS = 8  # across a marker's black square
 SEARCH_EVERY = 10  # frames; in between, only the markers that are known are followed
 REACH, LEAST_REACH_PX = 0.45, 14  # around one that is followed, as a share of its size
+TILES, OVERLAP_PX = (2, 3), 40  # down and across; each search also looks closely at one
 FOLLOWED_PX = 56  # a larger one is shrunk to about this, to be read
 
 
@@ -30,7 +33,7 @@ def _detector(windows: tuple[int, int, int], smallest: float) -> cv2.aruco.Aruco
 
 
 _WHOLE, _NEARBY = _detector((13, 13, 1), 0.03), _detector((15, 15, 1), 0.8)
-_THOROUGH = _detector((7, 37, 15), 0.02)
+_THOROUGH, _NEARBY_THOROUGH = _detector((7, 37, 15), 0.02), _detector((7, 37, 15), 0.4)
 
 
 def _refined(grey: Bytes, corners: Floats) -> Floats:
@@ -74,32 +77,58 @@ def _found(detector: cv2.aruco.ArucoDetector, grey: Bytes, zoom: float) -> list[
     ]
 
 
-def find_markers(grey: Bytes, thoroughly: bool = False) -> list[tuple[int, Floats]]:
-    """Each one's id, and its corners from its own top left, clockwise."""
-    found = _found(_THOROUGH, grey, 2) if thoroughly else _found(_WHOLE, grey, 1)
-    return [(id_, _refined(grey, corners)) for id_, corners in found]
+def find_markers(grey: Bytes) -> list[tuple[int, Floats]]:
+    """Each one's id, and its corners from its own top left, clockwise. Small ones count too."""
+    return [(id_, _refined(grey, corners)) for id_, corners in _found(_THOROUGH, grey, 2)]
+
+
+def _near(grey: Bytes, marker_id: int, expected: Floats) -> Floats | None:
+    low, high = expected.min(axis=0), expected.max(axis=0)
+    reach = max(REACH * (size := (high - low).max()), LEAST_REACH_PX)
+    box = np.clip([low - reach, high + reach], 0, grey.shape[::-1]).astype(int)
+    (left, top), (right, bottom) = box
+    if min(right - left, bottom - top) <= max((high - low).min() / 2, 8):
+        return None
+    shrunk = 1 / max(round(size / FOLLOWED_PX), 1)
+    for detector, zoom in ((_NEARBY, shrunk), (_NEARBY_THOROUGH, 2 * shrunk)):
+        if (
+            seen := dict(_found(detector, grey[top:bottom, left:right], zoom)).get(marker_id)
+        ) is not None:
+            return _refined(grey, seen + box[0])
+    return None
+
+
+def _unique(found: list[tuple[int, Floats]]) -> dict[int, Floats]:
+    """An id that is seen twice is left out, since nothing says which is meant."""
+    ids = [id_ for id_, _ in found]
+    return {id_: corners for id_, corners in found if ids.count(id_) == 1}
 
 
 class MarkerFollower:
     def __init__(self) -> None:
-        self._frames = 0
+        self._frames, self._tiles = 0, itertools.cycle(np.ndindex(TILES))
 
     def find(self, grey: Bytes, expected: dict[int, Floats]) -> dict[int, Floats]:
-        """An id that is seen twice is left out, since nothing says which is meant."""
-        self._frames, found = self._frames + 1, {}
-        for id_, corners in expected.items():
-            low, high = corners.min(axis=0), corners.max(axis=0)
-            reach = max(REACH * (size := (high - low).max()), LEAST_REACH_PX)
-            (left, top), (right, bottom) = np.clip(
-                [low - reach, high + reach], 0, grey.shape[::-1]
-            ).astype(int)
-            if min(right - left, bottom - top) > max(size / 2, 8):
-                zoom = 1 / max(round(size / FOLLOWED_PX), 1)
-                for each, seen in _found(_NEARBY, grey[top:bottom, left:right], zoom):
-                    if each == id_:
-                        found[id_] = _refined(grey, seen + np.array([left, top]))
-        if self._frames >= SEARCH_EVERY or not found:
-            self._frames, searched = 0, find_markers(grey)
-            ids = [id_ for id_, _ in searched]
-            found = {id_: corners for id_, corners in searched if ids.count(id_) == 1} | found
+        self._frames += 1
+        if self._frames == 1:
+            return _unique(find_markers(grey))
+        followed = ((id_, _near(grey, id_, corners)) for id_, corners in expected.items())
+        found = {id_: corners for id_, corners in followed if corners is not None}
+        due = self._frames % SEARCH_EVERY == 0
+        if due or not found:
+            whole = _found(_WHOLE, grey, 1)
+            new = _unique(whole)
+            if due:
+                seen = dict(whole)
+                new |= {id_: at for id_, at in self._in_next_tile(grey).items() if id_ not in seen}
+            found |= {id_: _refined(grey, at) for id_, at in new.items() if id_ not in found}
         return found
+
+    def _in_next_tile(self, grey: Bytes) -> dict[int, Floats]:
+        size = np.array(grey.shape) // TILES
+        top, left = (next(self._tiles) * size - OVERLAP_PX).clip(0)
+        tile = grey[top : top + size[0] + OVERLAP_PX, left : left + size[1] + OVERLAP_PX]
+        return {
+            id_: at + np.array([left, top])
+            for id_, at in _unique(_found(_THOROUGH, tile, 2)).items()
+        }

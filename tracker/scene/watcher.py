@@ -6,19 +6,18 @@ import cv2
 import numpy as np
 
 from calibration import surfaces
-from calibration.lens import Lens
 from calibration.surfaces import Pose
 from firmware_config.scene import SCREEN, Scene, Surface, screen_surface
 from firmware_config.screen import Screen
-from tracker.core.arrays import Bytes, Floats, Matrix
+from tracker.core.arrays import Floats
 from tracker.core.clock import SECOND
 from tracker.core.frames import Frame
+from tracker.scene.flow import Flow, HeadMotion
 from tracker.scene.markers import MarkerFollower
 from tracker.stream.scene_gaze import lens_of
 from tracker.stream.schemas import Sighting
 from tracker.stream.topics import SURFACE, SURFACES
 
-FLOW_WIDTH, FEATURES, LEAST_FEATURES = 320, 50, 8
 USUAL_READOUT = 0.7  # of a frame's period, for a webcam's rolling shutter
 LONGEST_STEP_S = 0.25
 
@@ -47,37 +46,6 @@ def stored(poses: dict[str, Pose]) -> dict[str, Any]:
     return {name: pose.numbers() for name, pose in poses.items()}
 
 
-class HeadMotion:
-    """How the camera turns, by the flow of the whole picture."""
-
-    def __init__(self) -> None:
-        self._last: Bytes | None = None
-        self._features: Matrix = np.empty((0, 1, 2), np.float32)
-
-    def turn(self, grey: Bytes, lens: Lens) -> Floats:
-        """A rotation vector, which takes the last frame's rays to this one's. Zero if not known."""
-        step = max(round(grey.shape[1] / FLOW_WIDTH), 1)
-        small = cv2.resize(grey, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
-        last, self._last = self._last, small
-        if last is None or last.shape != small.shape:
-            return np.zeros(3)
-        if len(self._features) < 0.7 * FEATURES:
-            found = cv2.goodFeaturesToTrack(last, FEATURES, 0.02, FLOW_WIDTH / 25)
-            self._features = self._features[:0] if found is None else found
-        if len(before := self._features) < LEAST_FEATURES:
-            return np.zeros(3)
-        after, kept, _ = cv2.calcOpticalFlowPyrLK(last, small, before, None, winSize=(13, 13))
-        kept = (kept.ravel() > 0) & ((after > 4) & (after < np.array(small.shape[::-1]) - 5)).all(
-            axis=(1, 2)
-        )
-        self._features = after[kept]
-        if kept.sum() < LEAST_FEATURES:
-            return np.zeros(3)
-        return surfaces.turn_between(
-            *(lens.rays((each[kept] + 0.5) * step - 0.5) for each in (before, after))
-        )
-
-
 class SceneWatcher:
     """Set `scene` and `screen` whenever they change."""
 
@@ -86,22 +54,21 @@ class SceneWatcher:
         self._motion, self._follower = HeadMotion(), MarkerFollower()
         self._rays, self._poses = dict[int, Floats](), dict[str, Pose]()
         self._last: tuple[int, int] | None = None  # a frame's id and time
-        self._head_deg = np.zeros(2)
+        self.flow: Flow | None = None  # into the last frame
 
     def look(self, frame: Frame, timestamp: float) -> Sighting:
+        """The mapper, which knows the gaze, adds the depth and the head's motion."""
         grey = (
             frame.image if frame.image.ndim == 2 else cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY)
         )
         lens = lens_of(self.scene, size := (grey.shape[1], grey.shape[0]))
-        turn, (last_id, last_ns) = (
-            self._motion.turn(grey, lens),
-            self._last or (frame.frame_id - 1, 0),
-        )
-        elapsed_s, self._last = (
-            (frame.capture_ns - last_ns) / SECOND,
+        last_id, last_ns = self._last or (frame.frame_id - 1, 0)
+        self._last, elapsed_s = (
             (frame.frame_id, frame.capture_ns),
+            (frame.capture_ns - last_ns) / SECOND,
         )
-        self._head_deg += np.degrees([-turn[1], -turn[0]])
+        self.flow = self._motion.flow(grey, lens)
+        turn = surfaces.turn_between(*self.flow) if self.flow else np.zeros(3)
         turned = surfaces.rotation(turn)
         expected = {id_: lens.pixels(rays @ turned.T) for id_, rays in self._rays.items()}
         found = self._follower.find(grey, expected)
@@ -126,5 +93,4 @@ class SceneWatcher:
         self._poses = located(surfaces_of(self.scene, self.screen), still, expected_poses)
         markers = {str(id_): lens.pixels(rays).round(3).tolist() for id_, rays in still.items()}
         when = frame.frame_id, frame.capture_ns, timestamp
-        right_deg, up_deg = self._head_deg.tolist()
-        return Sighting(*when, size, markers, stored(self._poses), (right_deg, up_deg))
+        return Sighting(*when, size, markers, stored(self._poses), (0.0, 0.0))

@@ -109,7 +109,7 @@ class AsyncClient:
         """Send a Pupil Remote command, such as "t"."""
         return (await self.ask([text.encode()])).decode()
 
-    async def request(self, name: str, **fields: Any) -> Any:
+    async def request(self, name: str, /, **fields: Any) -> Any:
         """Make one of the control requests in docs/protocol.md, and return its result."""
         reply = decode(await self.ask([(topics.REQUEST + name).encode(), pack(fields)]))
         if reply is None:

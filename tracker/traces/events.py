@@ -9,7 +9,7 @@ from tracker.core.errors import InputError
 from tracker.core.events import Event
 from tracker.core.eyes import BOTH_EYES
 from tracker.events import classifier
-from tracker.events.both_eyes import EyeSamples, cyclopean, head_at
+from tracker.events.both_eyes import EyeSamples, cyclopean, head_at, in_the_world
 from tracker.traces.traces import EyeTrace, Traces
 
 
@@ -38,7 +38,8 @@ def detect_events(traces: Traces, eye: int = BOTH_EYES) -> Events:
     eyes = [traces.eyes[eye]] if eye in traces.eyes else traces.eyes.values()
     parts = [samples_of(each) for each in eyes]
     times_s, degrees, occluded = parts[0] if len(parts) == 1 else cyclopean(parts)
-    labels = classifier.classify(times_s, degrees + head_at(traces.head, times_s), occluded)
+    world = in_the_world(times_s, degrees, head_at(traces.head, times_s))
+    labels = classifier.classify(times_s, world, occluded)
     starts, ends = classifier.stretches(times_s, labels)
     events = [each._replace(eye=eye) for each in classifier.describe(times_s, degrees, labels)]
     if not any(each.has_y for each in eyes):
