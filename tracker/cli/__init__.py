@@ -12,7 +12,7 @@ from firmware_config.rig import RigError
 from tracker.cli.bench import bench
 from tracker.cli.cameras import adjust, cameras
 from tracker.cli.console import console, demo
-from tracker.cli.examinations import command_for
+from tracker.cli.examinations import command_for, results, visits
 from tracker.cli.faces import faces, models
 from tracker.cli.gaze import calibrate, subject
 from tracker.cli.patterns import patterns
@@ -68,6 +68,8 @@ class _Commands(click.Group):
         events,
         trials,
         report,
+        results,
+        visits,
         faces,
         models,
         record,

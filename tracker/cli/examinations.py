@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+import msgspec
 
 from firmware_config.screen import Screen
 from tracker.cli import options
@@ -45,12 +46,15 @@ class Examining:
     as_json: bool = False
     repeats: int = 0
     combine: bool = False
+    marks_s: tuple[float, ...] = ()
 
     def run(self) -> None:
         if (self.how.overlay and len(self.inputs) != 1) or (self.how.mirrored and not self.inputs):
             raise click.UsageError(
                 "--overlay is for one video, and --mirrored for videos and photos"
             )
+        if self.marks_s and not self.inputs:
+            raise click.UsageError("a time can be given only for a file")
         if self.combine:
             return self._combined()
         if not self.inputs:
@@ -85,7 +89,7 @@ class Examining:
     def _findings(self, path: Path) -> list["Finding"]:
         from tracker.exams.runner import of_file
 
-        return of_file(self.exam, path, self.how, (self.from_s, self.to_s))
+        return of_file(self.exam, path, self.how, (self.from_s, self.to_s), self.marks_s)
 
     def _combined(self) -> None:
         from tracker.exams.runner import Finding, foremost
@@ -133,10 +137,48 @@ def command_for(exam: Examination) -> click.Command:
     if exam.combine:
         joins = "Join two one-eye inputs into one report."
         wanted.append(click.option("--combine", is_flag=True, help=joins))
+    if exam.marker:
+        name, meaning = exam.marker
+        wanted.append(
+            click.option(f"--{name}", "marks_s", type=options.Number(), multiple=True, help=meaning)
+        )
     if exam.repeats:
-        counts, kind = "Movements each way, live.", click.IntRange(1, 20)
+        counts, kind = "Times that each stimulus is shown, live.", click.IntRange(1, 20)
         wanted.append(click.option("--repeats", type=kind, default=exam.repeats, help=counts))
     for option in reversed(wanted):
         option(run)
     text = f"{exam.summary}\n\nA research measure, not a diagnosis."
     return click.command(exam.name, help=text)(run)
+
+
+_REPORTS = click.argument("reports", nargs=-1, required=True, type=options.PATH)
+
+
+@click.command()
+@_REPORTS
+@click.option("--out", required=True, type=options.PATH, help="A new CSV file.")
+@options.as_json
+def results(reports: tuple[Path, ...], out: Path, as_json: bool) -> None:
+    """Make one table of examinations' JSON reports, or of folders of them."""
+    from tracker.exams import filed
+
+    filed.write_table(found := filed.read_reports(reports), out)
+    options.tell(
+        {"out": str(out), "results": len(found)}, f"wrote {len(found)} rows to {out}", as_json
+    )
+
+
+@click.command()
+@_REPORTS
+@click.option("--subject", help="Whose, if the reports are of several people.")
+@click.option("--out", type=options.PATH, help="Also a new HTML page.")
+@options.as_json
+def visits(reports: tuple[Path, ...], subject: str | None, out: Path | None, as_json: bool) -> None:
+    """Compare one subject's examinations over time, with each change beside its uncertainty."""
+    from tracker.exams import filed
+    from tracker.exams import visits as comparing
+
+    found = comparing.compare(filed.read_reports(reports), subject)
+    if out:
+        comparing.write_page(found, out)
+    options.tell(msgspec.to_builtins(found), comparing.as_words(found), as_json)

@@ -20,6 +20,7 @@ class Target(NamedTuple):
     to_x_deg: float | None = None  # where it glides to within `seconds`, if anywhere
     closed: bool = False  # the subject is asked to shut the `covered` eye
     brightness: float | None = None  # of the screen around it, from 0 to 1, if that is known
+    stripes_deg_s: float | None = None  # upright stripes take its place, and drift to the right
 
     def seen_by(self, eye: int) -> tuple[float, float]:
         """Its azimuth and elevation from one eye, which converges on a near screen."""

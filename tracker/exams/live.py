@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from firmware_config.rig import is_simulator
 from tracker.core.outputs import file_stem, refuse_unwritable, unused_name
 from tracker.exams.registry import Examination
 from tracker.procedures import layouts
+from tracker.procedures.displays import Spoken
 from tracker.procedures.session import Display, Session
 from tracker.recording.layout import SUFFIX
 from tracker.recording.recorder import recording_to
@@ -21,7 +23,11 @@ def perform(
     exam: Examination, session: Session, display: Display, repeats: int, path: Path
 ) -> None:
     """On the screen if there is one, and otherwise with a pen."""
-    field = layouts.field_of(session.screen) if session.screen else layouts.ARMS_LENGTH
+    # A simulated subject sees a flash that is only spoken of. A real one needs a torch.
+    unseen = exam.draws and isinstance(display, Spoken)
+    unseen &= not all(is_simulator(eye["source"]) for eye in session.status["eyes"])
+    screen = None if unseen else session.screen
+    field = layouts.field_of(screen) if screen else layouts.ARMS_LENGTH
     script = exam.script(field, repeats)
     with recording_to(session.connect, path):
         session.show(display, layouts.with_a_pen(script) if field.by_hand else script)

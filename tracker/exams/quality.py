@@ -11,6 +11,7 @@ from tracker.exams.results import EyeQuality, Quality
 from tracker.traces.traces import EyeTrace, Traces
 
 LEAST_SEEN_PERCENT = 50.0  # an eye that is mostly lost may be lost just where it matters
+UNNAMED = "recorded"  # the eye of an input that does not say which it is
 NOISIEST_DEG = 1.5  # three times that of the poorest real tracker that was tried
 
 
@@ -32,6 +33,8 @@ def _expected_samples(traces: Traces, eye: int) -> float:
 
 
 def _eye_quality(trace: EyeTrace, expected: float) -> EyeQuality:
+    if not trace.has_gaze:
+        return EyeQuality(min(100 * np.isfinite(trace.pupil_mm).sum() / expected, 100), None, None)
     x, noise = trace.degrees[trace.valid, 0], noise_deg(trace.degrees[:, 0])
     return EyeQuality(
         seen_percent=min(100 * len(x) / max(expected, 1), 100),
@@ -42,7 +45,7 @@ def _eye_quality(trace: EyeTrace, expected: float) -> EyeQuality:
 
 def quality_of(traces: Traces) -> Quality:
     eyes = {
-        EYES[eye]: _eye_quality(trace, _expected_samples(traces, eye))
+        (*EYES, UNNAMED)[eye]: _eye_quality(trace, _expected_samples(traces, eye))
         for eye, trace in traces.eyes.items()
     }
     fullest = max(traces.eyes.values(), key=lambda trace: len(trace.times_s))

@@ -1,8 +1,8 @@
 """What an examination is, and those that there are."""
 
 import pkgutil
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,13 +33,23 @@ class Examination:
     # For a photo or video of a face, if traces are not what it needs of one: a result and a JPEG.
     from_picture: "Callable[[Path, Reading, Stretch], tuple[Result, bytes]] | None" = None
     combine: "Callable[[list[Any]], Result] | None" = None  # results of one eye each
+    needs_sides: bool = True  # an input must say which eye it is of
+    needs_gaze: bool = True  # and have positions, not only pupil sizes
+    draws: bool = False  # it shows more than dots, which no mark on a wall can stand in for
+    # The name and help of an option for times in a file. They replace the file's annotations.
+    marker: tuple[str, str] | None = None
+    # What visits are compared on: a path in the JSON, with its name and its 95% margin between
+    # visits. A measure that has an interval of its own adds that.
+    compared: Mapping[str, tuple[str, float]] = field(default_factory=dict)
 
 
 Stretch = tuple[float | None, float | None]  # seconds from an input's start
 EXAMINATIONS = Registry[Examination](
     "gazed.examinations",
     {
+        "nystagmus": "tracker.exams.nystagmus:EXAMINATION",
         "palsy": "tracker.exams.palsy:EXAMINATION",
+        "reflex": "tracker.exams.reflex:EXAMINATION",
         "strabismus": "tracker.exams.strabismus:EXAMINATION",
     },
 )

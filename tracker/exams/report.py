@@ -1,65 +1,150 @@
 """An examination's page: what every one has, around its own parts."""
 
-from collections.abc import Iterator
+from datetime import datetime
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from tracker.core.eyes import EYES
+from tracker.exams.estimates import Interval
 from tracker.exams.registry import Examination
-from tracker.exams.results import INCONCLUSIVE, Quality, Result
+from tracker.exams.results import INCONCLUSIVE, Mark, Quality, Result
 from tracker.reports import pages
+from tracker.traces.traces import EyeTrace, Traces
 
 if TYPE_CHECKING:
-    from tracker.traces.traces import Traces
+    from matplotlib.axes import Axes
+
+LIT = "#facc15"
 
 
 def words_for(exam: Examination, result: Result) -> str:
     return "Inconclusive." if result.finding == INCONCLUSIVE else exam.words[result.finding]
 
 
-def _traces(traces: "Traces") -> str:
-    figure, axes = pages.panels(2, 1, 3.7)
+def with_its_interval(estimate: Interval | None) -> str | None:
+    if not estimate:
+        return None
+    numbers, margin = (
+        (estimate.value, estimate.low, estimate.high),
+        (estimate.high - estimate.low) / 2,
+    )
+    return "{} ({} to {}), n = ".format(*(pages.earned(n, margin) for n in numbers)) + str(
+        estimate.n
+    )
+
+
+def _shade(panel: "Axes", traces: Traces) -> None:
+    """While an eye was covered or closed, in its own colour; and while a light was on."""
+    named = set[str]()
+    for target, start_s, end_s in traces.presentations:
+        shades = {"light": LIT} if (target.brightness or 0) > 0.5 else {}
+        if target.covered is not None:
+            shades[f"{EYES[target.covered]} eye covered"] = pages.COLOURS[target.covered]
+        for label, colour in shades.items():
+            span_s = start_s, min(end_s, traces.span_s[1])
+            alpha = 0.4 if colour == LIT else 0.1
+            panel.axvspan(
+                *span_s, color=colour, alpha=alpha, lw=0, label="_" * (label in named) + label
+            )
+            named.add(label)
+
+
+def _draw_eye(panel: "Axes", eye: int, trace: EyeTrace, axis: int, marks: list[Mark]) -> None:
+    times_s, colour = trace.times_s, pages.COLOURS[eye]
+    pages.draw_trace(
+        panel, times_s, trace.degrees[:, axis], colour, (*(f"{e} eye" for e in EYES), "eye")[eye]
+    )
+    marked = np.full(len(times_s), np.nan)
+    for mark in (each for each in marks if each.axis == axis):
+        rows = slice(*np.searchsorted(times_s, mark[:2]))
+        marked[rows] = trace.degrees[rows, axis]
+    if np.isfinite(marked).any():
+        panel.plot(
+            *pages.line_of(times_s, marked),
+            color="black",
+            lw=1.4,
+            label="_" * (eye == 1) + "slow phase",
+        )
+
+
+def _traces(exam: Examination, traces: Traces, marks: list[Mark]) -> str:
+    figure, axes = pages.panels(*((2, 1, 4.2) if exam.needs_gaze else (1, 1, 3.0)))
     for axis, panel in enumerate(axes):
-        if traces.target:
+        _shade(panel, traces)
+        if traces.target and exam.needs_gaze:
             times_s = max((eye.times_s for eye in traces.eyes.values()), key=len)
             pages.draw_trace(
                 panel, times_s, traces.target.at(times_s)[:, axis], pages.GREY, "target"
             )
         for eye, trace in traces.eyes.items():
-            label = f"{EYES[eye]} eye"
-            pages.draw_trace(
-                panel, trace.times_s, trace.degrees[:, axis], pages.COLOURS[eye], label
-            )
-    axes[0].set(ylabel="to the right, °")
-    axes[1].set(ylabel="upwards, °", xlabel="s")
-    axes[1].sharex(axes[0])
-    axes[0].legend(ncols=3, frameon=False, loc="lower right", bbox_to_anchor=(1, 1))
-    return pages.picture(figure, "Each eye's position over time")
-
-
-def _quality(quality: Quality) -> Iterator[str]:
-    yield pages.heading("Data quality")
-    yield pages.paragraph(
-        f"From {quality.from_s:.1f} to {quality.to_s:.1f} s, at {quality.rate_hz:.0f} Hz."
+            if exam.needs_gaze:
+                _draw_eye(panel, eye, trace, axis, marks)
+            else:
+                sizes = trace.pupil_mm if trace.pupil_au is None else trace.pupil_au
+                pages.draw_trace(
+                    panel, trace.times_s, sizes, pages.COLOURS[eye], (*EYES, "the")[eye] + " pupil"
+                )
+                panel.set(ylabel="mm" if trace.pupil_au is None else "the tracker's units")
+        if exam.needs_gaze:
+            panel.set(ylabel=("to the right, °", "upwards, °")[axis])
+        else:
+            for mark in marks:
+                panel.axvline(mark.start_s, color="black", lw=0.6)
+        panel.set_xlim(*traces.span_s)
+    axes[-1].set(xlabel="s")
+    entries = {k: v for p in axes for v, k in zip(*p.get_legend_handles_labels(), strict=True)}
+    figure.legend(
+        entries.values(), entries, ncols=6, frameon=False, loc="outside upper right", fontsize=8
     )
-    rows = (
-        [f"{side} eye", eye.seen_percent, eye.noise_deg, eye.span_deg]
+    return pages.picture(figure, "Each eye over time")
+
+
+def _quality(result: Result) -> str:
+    if not isinstance(quality := getattr(result, "quality", None), Quality):
+        iris_px = getattr(quality, "iris_px", None)
+        return f"irises {iris_px:.0f} px wide" if iris_px else "not measured"
+    eyes = (
+        f"{side} eye seen in {eye.seen_percent:.0f}%"
+        + (f", with noise of {eye.noise_deg:.2f}°" if eye.noise_deg else "")
         for side, eye in quality.eyes.items()
     )
-    yield pages.table(["", "Seen, %", "Noise, °", "Horizontal span, °"], rows)
+    stretch = f"{quality.from_s:z.1f} to {quality.to_s:.1f} s at {quality.rate_hz:.0f} Hz"
+    return "; ".join([stretch, *eyes])
 
 
-def page(exam: Examination, result: Result, traces: list["Traces"], photo: bytes | None) -> str:
+def _circumstances(result: Result, now: str) -> str:
+    def dated(text: str) -> str:
+        return f"{datetime.fromisoformat(text):%Y-%m-%d %H:%M %z}"
+
+    unknown, distance_mm = "not in the input", result.viewing_distance_mm
+    return pages.facts(
+        {
+            "Subject": result.subject or "unnamed",
+            "Examined": dated(result.recorded_at) if result.recorded_at else unknown,
+            "Viewing distance": f"{distance_mm / 10:.0f} cm" if distance_mm else unknown,
+            "Rig": result.rig or unknown,
+            "Recording": result.input,
+            "Data quality": _quality(result),
+            "Analysed": f"{dated(now)}, by gazed {result.version}",
+        }
+    )
+
+
+def page(
+    exam: Examination, result: Result, traces: list[Traces], photo: bytes | None, now: str
+) -> str:
     parts = [
+        _circumstances(result, now),
         pages.paragraph(words_for(exam, result), "finding"),
         pages.paragraph(result.reason[0].upper() + result.reason[1:] + "."),
-        *map(pages.paragraph, result.notes),
+        *map(pages.paragraph, [*result.figures(), *result.notes]),
         pages.paragraph(pages.NO_DIAGNOSIS, "caution"),
     ]
     if photo:
         parts.append(pages.image(photo, "jpeg", "Both eyes, with the measured points"))
     parts += exam.page(result)
     if traces:
-        parts += [pages.heading("Traces"), *map(_traces, traces)]
-    if isinstance(quality := getattr(result, "quality", None), Quality):
-        parts += _quality(quality)
-    return pages.page(exam.title, f"{result.input} · subject {result.subject or 'unnamed'}", *parts)
+        parts.append(pages.heading("Traces"))
+        parts += [_traces(exam, each, result.marks()) for each in traces]
+    return pages.page(exam.title, "", *parts)

@@ -30,6 +30,7 @@ def write_events(source: Path, out: Path, listing: Path | None, eye: int, how: R
     if listing:
         refuse_foreign(listing, EVENTS_HEADER)
     traces = read_traces(source, **how._asdict())
+    traces.require_gaze()
     found = detect_events(traces, eye)
     times_s, samples = found.times_s, np.arange(len(found.times_s))
     trace = traces.eyes.get(eye, next(iter(traces.eyes.values())))

@@ -9,6 +9,7 @@ from tracker.faces.limbus import ASPECT
 from tracker.faces.patches import Patch
 
 GREEN, BLUE, RED = (90, 230, 90), (80, 190, 255), (255, 70, 70)
+CAPTION_PX = 56
 STRIP_PX, FINE = 1400, 4  # OpenCV draws between pixels in fixed point, with this many bits
 
 
@@ -36,7 +37,7 @@ def overlaid(image: Bytes, face: Face | None) -> Bytes:
     return cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
 
 
-def eyes_jpeg(image: Bytes, face: Face, spots: Floats | None) -> bytes:
+def eyes_strip(image: Bytes, face: Face, spots: Floats | None) -> Bytes:
     """Only the strip with the eyes, so that a report shows no more of a person than it must."""
     patch = Patch(face.corners.mean(axis=(0, 1)), 1.8 * face.between)
     picture = patch.cut(image, STRIP_PX)
@@ -50,5 +51,28 @@ def eyes_jpeg(image: Bytes, face: Face, spots: Floats | None) -> bytes:
         )
     for spot in () if spots is None else spots:
         _dot(picture, patch.located(spot, STRIP_PX), 13, RED, 2)
-    strip = picture[round(0.38 * STRIP_PX) : round(0.61 * STRIP_PX), :, ::-1]
-    return cv2.imencode(".jpg", strip)[1].tobytes()
+    return picture[round(0.38 * STRIP_PX) : round(0.61 * STRIP_PX)].copy()
+
+
+def named_eyes_jpeg(strip: Bytes, sides: list[str], found_in: str | None) -> bytes:
+    """Each eye's name under it, from the picture's left, and a box round the one that is named."""
+    picture = cv2.copyMakeBorder(strip, 0, CAPTION_PX, 0, 0, cv2.BORDER_CONSTANT, value=(255,) * 3)
+    for half, side in enumerate(sides):
+        named = found_in in (side, "both")
+        left, colour = half * STRIP_PX // 2, RED if named else (30, 30, 30)
+        words = f"the subject's {side.upper()} eye" + ": the one named" * named
+        cv2.putText(
+            picture,
+            words,
+            (left + 20, len(picture) - 18),
+            cv2.FONT_HERSHEY_SIMPLEX,
+            0.9,
+            colour,
+            2,
+            cv2.LINE_AA,
+        )
+        if named:
+            cv2.rectangle(
+                picture, (left + 3, 3), (left + STRIP_PX // 2 - 3, len(picture) - 3), RED, 6
+            )
+    return cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes()

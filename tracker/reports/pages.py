@@ -32,8 +32,17 @@ def cell(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:.{3 if 0 < abs(value) < 0.1 else 2 if 0 < abs(value) < 20 else 1}f}"
+        return f"{value:z.{3 if 0 < abs(value) < 0.1 else 2 if 0 < abs(value) < 20 else 1}f}"
     return str(value)
+
+
+def number(value: float | None, decimals: int) -> str:
+    return cell(None) if value is None else f"{value:z.{decimals}f}"
+
+
+def earned(value: float, margin: float) -> str:
+    """To the place of its margin's first digit, or the second if the first is a 1."""
+    return number(value, int(np.clip(-np.floor(np.log10(max(margin, 1e-9) / 2)), 0, 3)))
 
 
 def heading(text: str) -> str:
@@ -48,6 +57,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     head = "".join(f"<th>{escape(name)}</th>" for name in header)
     body = ("".join(f"<td>{escape(cell(value))}</td>" for value in row) for row in rows)
     return f"<table><tr>{head}</tr>{''.join(f'<tr>{row}</tr>' for row in body)}</table>"
+
+
+def facts(rows: dict[str, str]) -> str:
+    cells = (f"<tr><th>{escape(k)}</th><td>{escape(v)}</td></tr>" for k, v in rows.items())
+    return f'<table class="about">{"".join(cells)}</table>'
 
 
 def panels(rows: int, columns: int, height: float) -> tuple["Figure", list["Axes"]]:
@@ -71,9 +85,10 @@ def line_of(times_s: Floats, values: Floats) -> tuple[Floats, Floats]:
     if (step := len(values) // MOST_COLUMNS) > 2:
         starts = np.arange(0, len(values), step)
         extremes = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-        widths_s = np.diff(times_s[starts], append=times_s[-1])
-        extremes[1][widths_s > LONGEST_STEP * np.median(widths_s)] = np.nan
-        times_s, values = np.repeat(times_s[starts], 2), np.column_stack(extremes).ravel()
+        columns = np.column_stack([*extremes, np.maximum.reduceat(values, starts)])
+        # A column with a gap in it is joined to neither neighbour.
+        columns[:-1, 2] += 0 * columns[1:, 2]
+        times_s, values = np.repeat(times_s[starts], 3), columns.ravel()
     return times_s, values
 
 

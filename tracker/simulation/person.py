@@ -10,11 +10,14 @@ from tracker.simulation import movements
 from tracker.simulation.anatomy import Pose
 from tracker.simulation.conditions import INO, LAG_S, PALSY, Condition
 from tracker.simulation.faults import Faults
+from tracker.simulation.pupils import LATENCY_S, LightReflex
 
 HALF_EYE_DISTANCE_MM = 31.5
 REACTION_S, PAUSE_S = 0.18, 0.13  # before a first saccade, and before a corrective one
 UNDERSHOOT, SCATTER = 0.06, 0.04  # as shares of a saccade
 NOTICED_DEG, PURSUIT_GAIN = 0.15, 0.96
+OPTOKINETIC_GAIN, LEAST_SLOW_PHASE_DEG_S = 0.85, 1.0
+LEAST_BEAT_DEG, BEAT_S = 1.0, 0.2  # a beat is that, and as far as it drifts in this time
 VERGENCE_S = 0.12
 FURTHEST_DEG = 55.0  # that an eye can turn
 HARDEST_DEG = 75.0  # that a weak eye is sent towards
@@ -48,6 +51,8 @@ class Person:
         self._saccade: tuple[float, Floats, Floats] | None = None  # its start, from and to
         self._offsets = np.zeros((2, 2))  # each eye's own vergence
         self._x_deg: list[float | None] = [None, None]
+        # Where the caller delays the targets itself, that delay is the pupils' latency too.
+        self._reflex = LightReflex(fps, condition, LATENCY_S * bool(reaction_s))
 
     def step(self, target: Target | None) -> tuple[Pose, Pose]:
         time_s, idle_gaze, closure = next(self._idle)
@@ -78,7 +83,8 @@ class Person:
             )
             for eye, up in enumerate(self._offsets[:, 1])
         )
-        return right, left
+        right_mm, left_mm = self._reflex.sizes(target, right.pupil_mm, Pose().pupil_mm)
+        return right._replace(pupil_mm=right_mm), left._replace(pupil_mm=left_mm)
 
     def _see(self, told: Target | None, time_s: float) -> None:
         """What the subject makes of a new target."""
@@ -91,7 +97,7 @@ class Person:
             if ("wink" if target.closed else "cover") in faults.ignores:
                 target = target._replace(covered=None, closed=False)
             if "targets" in faults.ignores:
-                target = target._replace(x_deg=0.0, y_deg=0.0, to_x_deg=None)
+                target = target._replace(x_deg=0.0, y_deg=0.0, to_x_deg=None, stripes_deg_s=None)
         self._told, self._target, self._shown_s = told, target, time_s
         self._free_at_s = time_s + self._reaction_s
 
@@ -129,13 +135,21 @@ class Person:
                 self._drift = self._rng.normal(0, movements.DRIFT_DEG_S, 2)
             return
         x_deg, before = (target.x_after(time_s - self._shown_s - t) for t in (0, self._period_s))
-        self._aim = self._aim + self._drift * self._period_s + (PURSUIT_GAIN * (x_deg - before), 0)
+        slow_deg_s = np.array(self._condition.slow_phase_deg_s(self._aim[0]))
+        slow_deg_s[0] += OPTOKINETIC_GAIN * (target.stripes_deg_s or 0)
+        self._aim = self._aim + (self._drift * (not slow_deg_s.any()) + slow_deg_s) * self._period_s
+        self._aim = self._aim + np.array([PURSUIT_GAIN * (x_deg - before), 0])
         # The eye that aims is driven until it gets there, and its fellow is driven as hard.
         seen_x = self._reach(eye, self._aim[0] + self._offsets[eye, 0])
         wanted_x = self._bearing(eye, x_deg, target.distance_mm) + self._glance_deg - self._head_deg
         error = np.array([wanted_x, target.y_deg])
         error -= seen_x, self._aim[1] + self._offsets[eye, 1]
         noticed = NOTICED_DEG if x_deg == before else 1.0
+        if (speed := math.hypot(*slow_deg_s)) > LEAST_SLOW_PHASE_DEG_S:
+            # A quick phase goes as far past the target as the slow one had drifted from it.
+            noticed = (LEAST_BEAT_DEG + BEAT_S * speed) / 2
+            error -= noticed * slow_deg_s / speed
+            noticed *= 2
         if time_s >= self._free_at_s and math.hypot(*error) > noticed:
             end = self._aim + error * self._rng.normal(1 - UNDERSHOOT, SCATTER)
             self._saccade = time_s, self._aim, end.clip(-HARDEST_DEG, HARDEST_DEG)

@@ -25,7 +25,8 @@ REACTION_S = 0.25  # frames are rendered less far ahead than this, so the subjec
 SLOTS = 4  # frames in shared memory, for each eye
 TARGETS_KEPT = 64  # that the subject has yet to react to
 _FIELDS = ("x_deg", "y_deg", "distance_mm", "seconds", "covered", "to_x_deg", "closed")
-_ROW = 1 + len(_FIELDS)
+_OPTIONAL = ("brightness", "stripes_deg_s")
+_ROW = 1 + len(_FIELDS) + len(_OPTIONAL)
 _RING = (SLOTS, Camera.height, Camera.width)
 
 
@@ -42,7 +43,7 @@ class Stage:
     def show(self, target: Target | None) -> None:
         """The reaction is set for a frame, since rendering is not always equally far ahead."""
         frame = ((now_ns() - self._timeline.start_ns) / SECOND + REACTION_S) * self._fps
-        values = (getattr(target, name, None) for name in _FIELDS)
+        values = (getattr(target, name, None) for name in (*_FIELDS, *_OPTIONAL))
         at = 1 + int(self.shared[0]) % TARGETS_KEPT * _ROW
         self.shared[at : at + _ROW] = [frame, *(math.nan if v is None else v for v in values)]
         self.shared[0] += 1
@@ -53,9 +54,12 @@ def _watch(shared: Any) -> Iterator[Target | None]:
     seen, target = 0, None
     for frame in itertools.count():
         while seen < shared[0] and shared[at := 1 + seen % TARGETS_KEPT * _ROW] <= frame + 0.5:
-            x, y, distance, seconds, covered, to_x, closed = shared[at + 1 : at + _ROW]
+            x, y, distance, seconds, covered, to_x, closed, *more = shared[at + 1 : at + _ROW]
             eye, to_x = int(covered) if covered >= 0 else None, to_x if to_x < 90 else None
-            target = Target(x, y, distance, seconds, "", "", eye, to_x, closed > 0)
+            brightness, stripes = (None if math.isnan(each) else each for each in more)
+            target = Target(
+                x, y, distance, seconds, "", "", eye, to_x, closed > 0, brightness, stripes
+            )
             seen, target = seen + 1, target if x < 90 else None
         yield target
 

@@ -162,6 +162,7 @@ class TargetMessage(Struct, kw_only=True):
     to_x_deg: Bearing | None = None
     closed: bool | None = None
     brightness: Annotated[float, Meta(ge=0, le=1)] | None = None
+    stripes_deg_s: Annotated[float, Meta(ge=-200, le=200)] | None = None
     topic: str = "target"
     timestamp: float | None = None
 
@@ -183,6 +184,7 @@ class TargetMessage(Struct, kw_only=True):
             self.to_x_deg,
             bool(self.closed),
             self.brightness,
+            self.stripes_deg_s,
         )
 
 
@@ -209,7 +211,7 @@ class Sighting(Struct):
     # By id, as text: in pixels, as they would be at `capture_ns` with no rolling shutter.
     markers: dict[Annotated[str, Meta(pattern=r"\A[0-9]{1,3}\Z")], Corners]
     poses: dict[str, tuple[float, float, float, float, float, float]]  # a rotation vector, and mm
-    head_deg: Pair  # how far it has turned to the right and up, in all
+    head_deg: Pair  # to the right and up, in all, against what the eyes were on
     depth_mm: Annotated[float, Meta(ge=1, le=1e6)] = 1000.0  # of what is looked at
     topic: str = "scene.seen"
 

@@ -13,7 +13,7 @@ from tracker.traces.logging_faults import repaired
 from tracker.traces.options import TIME_UNITS_S, Reading
 from tracker.traces.screens import ON_A_SCREEN, degrees_on_screen
 from tracker.traces.tables import NO_VALUE, Table, column_name, header_with, refuse_too_large
-from tracker.traces.traces import Annotation, EyeTrace, FileRows, TargetTrace, Traces
+from tracker.traces.traces import Annotation, EyeTrace, FileRows, TargetTrace, Traces, no_positions
 from tracker.traces.units import WIDEST_DEG, in_degrees
 
 TIME, MARKER = "t_s", "marker"
@@ -43,6 +43,14 @@ def eye_trace(
     pupil_mm[samples.rows] = np.where(pupils_mm > 0, pupils_mm, np.nan)
     trace = EyeTrace(samples.times_s, degrees, pupil_mm, rows=FileRows(times_s, samples.rows))
     return trace, [f"In {name.rpartition(': ')[2]}, {note}." for note in samples.notes]
+
+
+def _of_sizes(times_s: Floats, pupils_mm: Floats) -> EyeTrace:
+    """A pupillometer's, which has no positions."""
+    samples = repaired(times_s, np.where(pupils_mm > 0, pupils_mm, np.nan))
+    nowhere = np.full((len(samples.times_s), 2), np.nan)
+    rows = FileRows(times_s, samples.rows)
+    return EyeTrace(samples.times_s, nowhere, samples.values[:, 0], rows=rows, has_gaze=False)
 
 
 def changes(times_s: Floats, cells: pl.Series, name: str) -> list[Annotation]:
@@ -78,11 +86,10 @@ def from_csv(path: Path, lines: list[str], how: Reading) -> Traces:
             columns = table.stacked(*(theirs[name] for name in names))
             eyes[eye], said = eye_trace(f"{path}: {x}", times_s, columns[:, :2], columns[:, 2], how)
             notes += said
+        elif (size := theirs[names[2]]) in table:
+            eyes[eye] = _of_sizes(times_s, table.stacked(size))
     if not eyes:
-        raise InputError(
-            f"{path} has no column of positions; name them x_deg and y_deg, or "
-            "left_x, left_y, right_x and right_y; or say which they are with --column"
-        )
+        raise no_positions(str(path))
     varied = {eye: len(np.unique(trace.degrees[trace.valid, 0])) for eye, trace in eyes.items()}
     for eye in (eye for eye in eyes if varied[eye] == 1 and max(varied.values()) > LIVELY):
         notes.append(

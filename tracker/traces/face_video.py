@@ -7,9 +7,11 @@ import numpy as np
 from calibration.observations import IRIS_ARM_MM
 from tracker.core.arrays import Floats
 from tracker.core.errors import InputError
+from tracker.core.eyes import EYES
+from tracker.faces.drawing import eyes_strip
 from tracker.faces.eyes import IRIS_MM, USUAL_OFFSETS_MM, Face
 from tracker.faces.following import FaceFrame
-from tracker.traces.traces import EyeTrace, Traces
+from tracker.traces.traces import EyeTrace, Portrait, Traces
 
 STEEPEST_SINE, POORER = 0.85, 0.55
 
@@ -25,8 +27,10 @@ def _row(face: Face) -> Floats:
 
 
 def from_face_frames(name: str, face_frames: Iterable[FaceFrame], mirrored: bool) -> Traces:
-    times, rows = [-np.inf], []
-    for _, time_s, face, _ in face_frames:
+    times, rows, strip = [-np.inf], [], None
+    for image, time_s, face, _ in face_frames:
+        if strip is None and image is not None and face and all(e.visible for e in face.eyes):
+            strip = eyes_strip(image, face, None)
         if time_s is not None and time_s > times[-1]:
             times.append(time_s)
             rows.append(_row(face) if face else np.full((2, 4), np.nan))
@@ -50,4 +54,5 @@ def from_face_frames(name: str, face_frames: Iterable[FaceFrame], mirrored: bool
         shared_zero=False,
         one_camera=True,
         from_iris=True,
+        portrait=None if strip is None else Portrait(strip, list(EYES[::-1] if mirrored else EYES)),
     )

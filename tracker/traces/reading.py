@@ -141,5 +141,6 @@ def read_in_pieces(
     if not isinstance(found := _read(path, how), Recording):
         from tracker.traces.as_recording import as_recording
 
+        found.require_gaze()
         found = as_recording(found)
     return [amend(found) if amend else found]

@@ -1,9 +1,12 @@
 """A recording's gaze, targets and annotations as Traces."""
 
+from datetime import datetime
+
 import numpy as np
 
 from tracker.core.clock import SECOND
 from tracker.core.errors import InputError
+from tracker.core.eyes import EYES
 from tracker.core.targets import Presentation
 from tracker.recording.movements import degrees_of
 from tracker.recording.tables import Recording, number
@@ -16,6 +19,23 @@ _STANDARD_FIELDS = ("topic", "label", "timestamp", "duration")
 
 def unconfirmed(sides_checked: bool) -> str | None:
     return None if sides_checked else f"{UNKNOWN_EYE} or {UNKNOWN_DIRECTION}"
+
+
+def _started(recording: Recording) -> datetime | None:
+    """Only a daemon's has one. A processed file's clock is its video's."""
+    if not (recording.rig.pid and (offset := recording.about.get("wall_offset_ns"))):
+        return None
+    wall_ns = recording.start_ns - recording.clock_offset_ns + int(offset)
+    return datetime.fromtimestamp(wall_ns / SECOND).astimezone()
+
+
+def _rig(recording: Recording) -> str:
+    sources = {each["id"]: each.get("source") for each in recording.status.get("eyes", [])}
+    cameras = [
+        f"{EYES[eye]} eye: {sources.get(eye) or 'a camera'}, {width}x{height}"
+        for eye, (width, height) in sorted(recording.pictures.items())
+    ]
+    return "; ".join([*cameras, f"recorded by gazed {recording.status.get('version', '')}"])
 
 
 def from_recording(recording: Recording, sides_checked: bool = False) -> Traces:
@@ -70,4 +90,7 @@ def from_recording(recording: Recording, sides_checked: bool = False) -> Traces:
         one_camera=face,
         from_iris=face,
         head=None if recording.head is None else recording.head - (origin_s, 0, 0),
+        started=_started(recording),
+        rig=_rig(recording),
+        distance_mm=recording.screen.distance_mm if recording.screen else None,
     )

@@ -3,11 +3,12 @@
 import contextlib
 import math
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from tracker.core.arrays import Floats, Integers, Mask
+from tracker.core.arrays import Bytes, Floats, Integers, Mask
 from tracker.core.errors import InputError
 from tracker.core.targets import Presentation
 
@@ -25,6 +26,13 @@ class Filmed(NamedTuple):
     intrinsics: "Intrinsics"
     calibration: "EyeModel | None" = None
     scale: "Scale | None" = None
+
+
+class Portrait(NamedTuple):
+    """The eyes in one frame of a face's video."""
+
+    strip: Bytes
+    sides: list[str]  # from the picture's left
 
 
 class FileRows(NamedTuple):
@@ -45,6 +53,7 @@ class EyeTrace:
     filmed: Filmed | None = None
     rows: FileRows | None = None
     pupil_au: Floats | None = None  # its diameter in another tracker's own units
+    has_gaze: bool = True  # a pupillometer's has only sizes
 
     @staticmethod
     def of(times_s: Floats, degrees: Floats) -> "EyeTrace":
@@ -72,7 +81,7 @@ class EyeTrace:
         occluded = None if self.occluded is None else self.occluded[which]
         columns = self.times_s[which], self.degrees[which], self.pupil_mm[which]
         pupil_au = None if self.pupil_au is None else self.pupil_au[which]
-        return EyeTrace(*columns, occluded, filmed, pupil_au=pupil_au)
+        return EyeTrace(*columns, occluded, filmed, pupil_au=pupil_au, has_gaze=self.has_gaze)
 
 
 class TargetTrace(NamedTuple):
@@ -103,6 +112,13 @@ class TargetTrace(NamedTuple):
         return np.column_stack(
             [np.interp(times_s, self.times_s, axis, np.nan, np.nan) for axis in self.degrees.T]
         )
+
+
+def no_positions(name: str) -> InputError:
+    return InputError(
+        f"{name} has no column of positions; name them x_deg and y_deg, or "
+        "left_x, left_y, right_x and right_y; or say which they are with --column"
+    )
 
 
 def plain_value(text: str) -> Any:
@@ -137,11 +153,19 @@ class Traces:
     one_camera: bool = False  # so that neither eye can be stamped late
     from_iris: bool = False  # in an ordinary picture of a face, and so less exact
     head: Floats | None = None  # how it turned, if a scene camera saw: rows of time, x and y
+    started: datetime | None = None  # the wall clock at 0 s, if the input kept it
+    rig: str | None = None  # its cameras, in words
+    distance_mm: float | None = None  # of the screen
+    portrait: Portrait | None = None
 
     @property
     def span_s(self) -> tuple[float, float]:
         times = [eye.times_s for eye in self.eyes.values() if len(eye.times_s)]
         return float(min(each[0] for each in times)), float(max(each[-1] for each in times))
+
+    def require_gaze(self) -> None:
+        if not all(eye.has_gaze for eye in self.eyes.values()):
+            raise no_positions(self.name)
 
     def between(self, start_s: float | None, end_s: float | None) -> "Traces":
         """A stretch, in seconds from the input's start. None leaves that end open."""

@@ -36,4 +36,14 @@ EXAMINATION = Examination(
     demo="sim:palsy:left:0.4",
     repeats=5,
     combine=later("tracker.exams.palsy.analysis:combined"),
+    compared={
+        path.format(side): (name.format(side), margin)
+        for side in ("right", "left")
+        for path, name, margin in (
+            ("abduction.{}.range_ratio", "Range of the {} eye ÷ its fellow's", 0.08),
+            ("abduction.{}.lag_ms", "Lag of the {} eye, ms", 5.0),
+            ("abduction.{}.peak_velocity_ratio", "Peak velocity of the {} eye ÷ its fellow's", 0.1),
+            ("limits.{}.reached_deg", "Abduction reached by the {} eye, °", 3.0),
+        )
+    },
 )

@@ -10,8 +10,11 @@ from tracker.exams.estimates import Interval, interval
 from tracker.exams.palsy import costa, decision, measures
 from tracker.exams.palsy.costa import Costa
 from tracker.exams.palsy.decision import BOTH, OTHER, REPEAT
+from tracker.exams.palsy.dynamics import Dynamics, dynamics_of, share_of_peak
+from tracker.exams.palsy.limits import Limit, limit_of
 from tracker.exams.quality import quality_of, unusable
 from tracker.exams.results import INCONCLUSIVE, NONE, Quality, Result, Verdict
+from tracker.exams.true_scale import in_true_scale
 from tracker.traces.recordings import UNKNOWN_DIRECTION
 from tracker.traces.traces import Traces
 
@@ -37,6 +40,18 @@ class PalsyResult(Result, kw_only=True):
     left_camera_late_ms: Interval | None  # already taken out of the lags
     costa: Costa
     quality: Quality
+    limits: dict[str, Limit] = {}  # noqa: RUF012
+    dynamics: dict[str, dict[str, Dynamics]] = {}  # noqa: RUF012
+    share_of_peak_velocity: float | None = None  # that the frame rate leaves to be measured
+
+    def figures(self) -> list[str]:
+        return [
+            f"The {side} eye abducts to {limit.reached_deg:z.0f}°"
+            + (f" of the {limit.asked_deg:.0f}° asked" if limit.asked_deg else "")
+            + (f": grade {limit.grade}." if limit.grade is not None else ".")
+            for side, limit in self.limits.items()
+            if self.finding in (side, BOTH) and limit.reached_deg is not None
+        ]
 
 
 def _in_ms(seconds: float) -> float:
@@ -103,7 +118,7 @@ def analyse(traces: Traces) -> PalsyResult:
     if traces.unconfirmed:
         rule.finding = NONE if rule.finding == NONE else None
         notes.append("Left and right below are the rig's own names, and are not confirmed.")
-    return PalsyResult(
+    result = PalsyResult(
         input=traces.name,
         subject=traces.subject,
         finding=verdict.finding,
@@ -115,6 +130,19 @@ def analyse(traces: Traces) -> PalsyResult:
         costa=rule,
         quality=quality,
     )
+    if abduction and UNKNOWN_DIRECTION not in (traces.unconfirmed or ""):
+        _add_limits_and_dynamics(result, in_true_scale(traces))
+    return result
+
+
+def _add_limits_and_dynamics(result: PalsyResult, traces: Traces) -> None:
+    for eye in traces.eyes:
+        side = EYES[eye]
+        weak = None if result.finding == INCONCLUSIVE else result.finding in (side, BOTH)
+        result.limits[side] = limit_of(traces, eye, result.abduction[side].range_ratio, weak)
+        if dynamics := dynamics_of(traces, eye):
+            result.dynamics[side] = dynamics
+            result.share_of_peak_velocity = share_of_peak(result.quality.rate_hz)
 
 
 def combined(results: list[PalsyResult]) -> PalsyResult:
@@ -133,6 +161,8 @@ def combined(results: list[PalsyResult]) -> PalsyResult:
         reason="; ".join(f"{each.examined[0]} eye: {each.reason}" for each in results),
         examined=list(EYES),
         abduction=one.abduction | other.abduction,
+        limits=one.limits | other.limits,
+        dynamics=one.dynamics | other.dynamics,
         costa=costa.verdict(None, None),
         quality=structs.replace(one.quality, eyes=one.quality.eyes | other.quality.eyes),
         notes=[

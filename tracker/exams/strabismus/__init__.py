@@ -1,11 +1,12 @@
-"""Strabismus: five positions with both eyes, and then with each alone."""
+"""Strabismus: nine positions with both eyes, and then with each alone."""
 
 from tracker.core.targets import LOOK_AROUND, Target
 from tracker.exams.registry import Examination, later
 from tracker.procedures.layouts import GRID, HOLD_S, Field, Step, cover, preamble, winks
 
 ALIGNMENT = "alignment"
-POSITIONS = ("centre", "right", "left", "top", "bottom")
+RING = ("right", "top right", "top", "top left", "left", "bottom left", "bottom", "bottom right")
+POSITIONS = ("centre", *RING)
 SETTLING_S = 3.0  # for a latent deviation to come out under the cover, or to go again
 
 
@@ -52,4 +53,10 @@ EXAMINATION = Examination(
     page=later("tracker.exams.strabismus.page:parts"),
     demo="sim:esotropia:left:20",
     from_picture=later("tracker.exams.strabismus.hirschberg:from_picture"),
+    compared={
+        "horizontal_pd": ("Inward deviation, PD", 4.0),
+        "vertical_pd": ("Vertical deviation, PD", 4.0),
+        "latent.horizontal_pd": ("Latent inward deviation, PD", 5.0),
+        "incomitance_pd": ("Change across the positions, PD", 5.0),
+    },
 )

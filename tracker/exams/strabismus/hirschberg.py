@@ -14,9 +14,9 @@ from tracker.core.errors import InputError
 from tracker.core.eyes import EYES
 from tracker.exams.registry import Stretch
 from tracker.exams.results import INCONCLUSIVE, NONE
-from tracker.exams.strabismus.results import Alignment, Deviation, deviation, named
+from tracker.exams.strabismus.results import Alignment, Deviation, deviation, further_off, named
 from tracker.faces import files, reflections
-from tracker.faces.drawing import eyes_jpeg
+from tracker.faces.drawing import eyes_strip, named_eyes_jpeg
 from tracker.faces.eyes import IRIS_MM, USUAL_OFFSETS_MM, Face
 from tracker.faces.following import FaceFrame
 from tracker.traces.options import Reading
@@ -39,9 +39,7 @@ LID_IN_THE_WAY = (
     "a lid hides more of one iris than of the other, so their heights could not be measured; "
     "do a cover test"
 )
-RETAKE = (
-    "take it again from the front, a metre away with the flash on, and both eyes on the intrinsics"
-)
+RETAKE = "take it again from the front, a metre away with the flash on, and both eyes on the lens"
 
 
 class PhotoEye(Struct):
@@ -70,7 +68,8 @@ class Measured(NamedTuple):
     by_reflections_pd: Floats | None
     spots: Floats | None
     problem: str | None
-    jpeg: bytes
+    strip: Bytes  # the eyes, with their measured points
+    turned_mm: Floats  # each iris, from its usual place between its corners
 
 
 def _problem(face: Face, turned_mm: Floats) -> str | None:
@@ -97,7 +96,9 @@ def measure(image: Bytes, face: Face) -> Measured:
             PD_PER_MM * (found.shift_mm - USUAL_SHIFT_MM) * (1, -1),
             found.places,
         )
-    return Measured(face, by_corners, by_reflections, spots, problem, eyes_jpeg(image, face, spots))
+    return Measured(
+        face, by_corners, by_reflections, spots, problem, eyes_strip(image, face, spots), turned_mm
+    )
 
 
 def typical(
@@ -166,6 +167,12 @@ def _judged(measured: Measured) -> tuple[str, str]:
     return finding, size
 
 
+def _turned_eye(measured: Measured, sides: tuple[str, ...]) -> str | None:
+    """The other is taken to look at the lens, so its iris is in its usual place."""
+    side = further_off(measured.turned_mm, measured.turned_mm[1] - measured.turned_mm[0])
+    return side and sides[EYES.index(side)]
+
+
 def analyse(name: str, measured: Measured, mirrored: bool) -> PhotoResult:
     def signed(pd: Floats | None) -> Deviation:
         return (
@@ -195,6 +202,7 @@ def analyse(name: str, measured: Measured, mirrored: bool) -> PhotoResult:
         reason=reason,
         horizontal_pd=best.horizontal_pd,
         vertical_pd=None if reason == LID_IN_THE_WAY else best.vertical_pd,
+        deviating_eye=None if finding in (NONE, INCONCLUSIVE) else _turned_eye(measured, sides),
         method=None if measured.problem else "reflections" if lit else "corners",
         by_corners=signed(measured.by_corners_pd),
         eyes=eyes,
@@ -209,4 +217,5 @@ def from_picture(path: Path, how: Reading, stretch: Stretch) -> tuple[PhotoResul
         measured := typical(files.face_frames(files.opened(path), overlay=how.overlay), *stretch)
     ):
         raise InputError(f"{path} shows no face in that stretch; choose another")
-    return analyse(str(path), measured, how.mirrored), measured.jpeg
+    result = analyse(str(path), measured, how.mirrored)
+    return result, named_eyes_jpeg(measured.strip, list(result.eyes), result.deviating_eye)

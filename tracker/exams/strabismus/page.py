@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from tracker.exams.strabismus import hess
 from tracker.exams.strabismus.results import Deviation
 from tracker.reports import pages
 
@@ -10,28 +11,32 @@ if TYPE_CHECKING:
     from tracker.exams.strabismus.hirschberg import PhotoResult
 
 SIGNS = "Positive is inwards, or the right eye higher."
+SECONDARY = "A palsy's deviation is larger with the weak eye fixing; a childhood squint's is not."
 
 
-def _cells(deviation: Deviation | None) -> list[float | None]:
-    return [deviation.horizontal_pd, deviation.vertical_pd] if deviation else [None, None]
+def _cells(deviation: Deviation | None) -> list[str]:
+    sizes = [deviation.horizontal_pd, deviation.vertical_pd] if deviation else [None, None]
+    return [pages.number(each, 0) for each in sizes]
 
 
 def parts(result: "StrabismusResult") -> list[str]:
     if hasattr(result, "by_corners"):
         return _of_a_photo(result)  # type: ignore[arg-type]
-    found = []
-    if latent := result.latent:
-        sizes = f"{latent.horizontal_pd:+.1f} PD horizontal, {latent.vertical_pd:+.1f} vertical"
-        found.append(pages.paragraph(f"Latent deviation: {latent.finding} ({sizes})."))
-    if result.positions:
-        header = ["Gaze", "Open: horizontal", "vertical", "Under cover: horizontal", "vertical"]
-        rows = (
-            [name, *_cells(each.manifest), *_cells(each.covered)]
-            for name, each in result.positions.items()
-        )
-        found += [pages.heading("Deviation in prism dioptres"), pages.table(header, rows)]
-        found.append(pages.paragraph(SIGNS, "quiet"))
-    return found
+    if not result.positions:
+        return []
+    header = ["Gaze", "Both eyes open", "Right eye fixing", "Left eye fixing"]
+    rows = (
+        [name, *(d and " / ".join(_cells(d)) for d in (p.manifest, p.right_fixing, p.left_fixing))]
+        for name, p in result.positions.items()
+    )
+    found = [
+        pages.heading("Deviation in prism dioptres: horizontal / vertical"),
+        pages.table(header, rows),
+        pages.paragraph(f"{SIGNS} {SECONDARY}", "quiet"),
+    ]
+    return found + (
+        hess.chart(result.positions, result.deviating_eye) if len(result.positions) > 2 else []
+    )
 
 
 def _of_a_photo(result: "PhotoResult") -> list[str]:
@@ -43,11 +48,12 @@ def _of_a_photo(result: "PhotoResult") -> list[str]:
         ],
         ["Irises against corners", *_cells(result.by_corners)],
     ]
-    offsets = [[f"{side} eye", eye.simoes_pd] for side, eye in result.eyes.items()]
+    offsets = [[f"{side} eye", pages.number(eye.simoes_pd, 0)] for side, eye in result.eyes.items()]
     return [
         pages.paragraph(
             f"Green: the irises, {result.quality.iris_px:.0f} px wide. Blue: the corners. "
-            f"Red: a reflection. The subject's {next(iter(result.eyes))} eye is on the left.",
+            "Red: a reflection. If the eyes' names are the wrong way round, the picture is "
+            "mirrored; examine it again as such.",
             "quiet",
         ),
         pages.heading("Deviation from the usual, in prism dioptres"),

@@ -6,7 +6,7 @@ from tracker.core.arrays import Floats
 from tracker.core.eyes import LEFT, RIGHT
 from tracker.exams.strabismus.cover_test import NO_COVER, Solution
 from tracker.exams.strabismus.holds import Hold
-from tracker.exams.strabismus.results import Position, deviation, dioptres
+from tracker.exams.strabismus.results import Position, deviation, dioptres, further_off
 
 OFF_TARGET_DEG = 2.0  # from where its other holds put it; the model's own bends are under half that
 LEAST_HOLDS = 2  # aside, for an eye's scale to be known
@@ -67,8 +67,21 @@ def positions_of(holds: list[Hold], solution: Solution) -> dict[str, Position]:
     positions = {}
     for name in (name for name in right if name in left):
         open_pd = dioptres(solution.deviation_deg) if name == "centre" else apart_pd(name, None)
-        under = [pd for eye in (RIGHT, LEFT) if (pd := apart_pd(name, eye)) is not None]
+        fixing = [apart_pd(name, 1 - eye) for eye in (RIGHT, LEFT)]
+        under = [pd for pd in fixing if pd is not None]
         if open_pd is not None:
             covered = deviation(np.mean(under, axis=0)) if under else None
-            positions[name] = Position(deviation(open_pd), covered)
+            by_right, by_left = (None if pd is None else deviation(pd) for pd in fixing)
+            gaze_deg = next(hold.target[:2] for hold in holds if hold.name == name)
+            positions[name] = Position(deviation(open_pd), covered, by_right, by_left, gaze_deg)
     return positions
+
+
+def deviating_eye(holds: list[Hold], solution: Solution) -> str | None:
+    """The one that is off its zero while both are open, if it is always the same one."""
+    sides = {
+        further_off(hold.degrees - solution.zeros_deg, solution.deviation_deg)
+        for hold in _undisturbed(holds, solution)
+        if hold.name == "centre" and hold.target.covered is None and np.isfinite(hold.degrees).all()
+    }
+    return sides.pop() if len(sides) == 1 else None

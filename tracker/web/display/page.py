@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 OPEN_PAGE_S, NEW_PAGE_S, FULL_SCREEN_S, DRAWING_S = 0.4, 8.0, 120.0, 3.0
 LOOK_S = 0.2
+STRIPE_PERIOD_DEG = 10.0
 TARGET_DEG, GLIDE_POINTS = 0.8, 21
 
 
@@ -35,9 +36,12 @@ class Page:
         steps = np.linspace(0, target.seconds, 1 if target.to_x_deg is None else GLIDE_POINTS)
         path = [self._screen.place(target.x_after(at), target.y_deg) for at in steps.tolist()]
         size = self._screen.place(TARGET_DEG, 0)[0] - 0.5
-        return self._cue(
-            DRAWING_S, path=path, size=size, seconds=target.seconds, text=closing_words(target)
-        )
+        stripes = target.stripes_deg_s and {
+            "period": self._screen.place(STRIPE_PERIOD_DEG, 0)[0] - 0.5,
+            "hz": target.stripes_deg_s / STRIPE_PERIOD_DEG,
+        }
+        drawn = {"path": path, "size": size, "brightness": target.brightness, "stripes": stripes}
+        return self._cue(DRAWING_S, seconds=target.seconds, text=closing_words(target), **drawn)
 
     def ask(self, instruction: str) -> None:
         self._cue(math.inf, text=instruction, wait=True)

@@ -3,26 +3,56 @@
 const target = document.getElementById("target");
 const words = document.getElementById("words");
 const markers = document.getElementById("markers");
-let socket, awaited, glide, pinned = false;
+const stripes = document.getElementById("stripes");
+const MOST_FLASHES_HZ = 3;  // WCAG's limit, for people with photosensitive epilepsy
+const GREY = 0.376;
+let socket, awaited, glide, delayed, pinned = false, shade = GREY, brightenedAt = -Infinity;
 
 // A target's angle is right only if the page has the whole screen.
 const ready = () => Boolean(document.fullscreenElement);
 const say = (what) => socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(what));
 const percent = (share) => `${100 * share}%`;
 
-function rest() {
-  target.hidden = true;
+function paint(brightness) {
+  if (brightness > shade) brightenedAt = performance.now();
+  shade = brightness;
+  document.documentElement.style.background = `hsl(0 0% ${percent(shade)})`;
+}
+
+function drift({ period, hz }) {
+  const width = `${100 * period}vw`, duration = 1000 / Math.min(Math.abs(hz), MOST_FLASHES_HZ);
+  stripes.style.background = `linear-gradient(90deg, #111 50%, #bbb 50%) 0 / ${width}`;
+  glide = stripes.animate({ translate: ["0", hz > 0 ? width : `-${width}`] }, { duration, iterations: Infinity });
+}
+
+function clear() {
+  clearTimeout(delayed);
+  glide?.cancel();
+  target.hidden = stripes.hidden = true;
+  markers.hidden = !pinned;
   awaited = null;
+}
+
+function rest() {
+  clear();
+  paint(GREY);
   words.textContent = ready()
     ? "Look at the middle of each dot. Keep your head still, unless you are told to move it."
     : "Move this window to the subject's screen.\nThen press Space, or click, to fill it.";
   say({ ready: ready() });
 }
 
-function show({ cue, path, size, seconds, text, wait, framed }) {
-  glide?.cancel();
+function show(note) {
+  const { cue, path, size, seconds, text, wait, framed } = note, brightness = note.brightness ?? GREY;
+  const early = brightenedAt + 1000 / MOST_FLASHES_HZ - performance.now();
+  clearTimeout(delayed);
+  if (brightness > shade && early > 0) return void (delayed = setTimeout(show, early, note));
+  clear();
+  paint(brightness);
   markers.hidden = !(framed || pinned);
-  target.hidden = !path;
+  target.hidden = !path || Boolean(note.stripes);
+  stripes.hidden = !note.stripes;
+  if (note.stripes) drift(note.stripes);
   words.textContent = wait ? `${text}\nThen press Space.` : text;
   if (path) {
     const places = path.map(([x, y]) => ({ left: percent(x), top: percent(1 - y) }));
@@ -60,7 +90,8 @@ function connect() {
     else say({ ready: ready() });
   };
   socket.onclose = () => {
-    target.hidden = true;
+    clear();
+    paint(GREY);
     words.textContent = "Finished. You can close this window.";
     setTimeout(connect, 1000);
   };
