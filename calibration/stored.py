@@ -19,6 +19,9 @@ _Positive = Annotated[float, Meta(gt=0, lt=1e7)]
 _Row = tuple[_Number, _Number, _Number]
 _Terms = Annotated[list[tuple[_Number, _Number]], Meta(min_length=6, max_length=6)]
 Figures = dict[str, _Number | None]  # of a validation
+Checks = Annotated[
+    list[tuple[_Number, _Number, _Number, _Number]], Meta(max_length=100)
+]  # target, gaze
 
 
 class CalibrationError(ValueError):
@@ -56,6 +59,7 @@ class _Eye(Struct, rename={"residual": "misfit", "scale_error": "doubt"}):
     vergent: bool = False
     centre_mm: _Row | None = None
     scene_delay_s: Annotated[float, Meta(ge=-1, le=1)] = 0.0
+    checks: Checks = msgspec.field(default_factory=list)
 
 
 class _File(Struct):
@@ -69,6 +73,7 @@ class Calibration:
     subject: str = ""
     eyes: dict[int, EyeModel] = field(default_factory=dict)
     quality: dict[int, Figures] = field(default_factory=dict)
+    checks: dict[int, Checks] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
         eyes = [
@@ -87,6 +92,7 @@ class Calibration:
                 model.vergent,
                 model.centre_mm,
                 model.scene_delay_s,
+                self.checks.get(eye, []),
             )
             for eye, model in sorted(self.eyes.items())
         ]
@@ -107,7 +113,8 @@ class Calibration:
                 f"it is not a calibration from `gazed calibrate` ({error})"
             ) from None
         models: dict[int, EyeModel] = {eye.id: _model(eye) for eye in file.eyes}
-        return Calibration(file.subject, models, {eye.id: eye.quality for eye in file.eyes})
+        quality: dict[int, Figures] = {eye.id: eye.quality for eye in file.eyes}
+        return Calibration(file.subject, models, quality, {eye.id: eye.checks for eye in file.eyes})
 
 
 def _model(eye: _Eye) -> EyeModel:

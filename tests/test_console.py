@@ -9,14 +9,21 @@ import time
 import zipfile
 from urllib.parse import urlsplit
 
+import cv2
+import numpy as np
+import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from benchmarks.console_tab import running_console
+from benchmarks.mjpeg_camera import MjpegCamera
 from tests.running import Daemon, eventually
-from tracker import Client, read_recording
+from tracker import Client, GazedError, read_recording
+from tracker.core.targets import Target
+from tracker.procedures.displays import cue_for
+from tracker.stream.messages import notification
 
 MARKUP = "<img src=x onerror=alert(1)>"
 expect.set_options(timeout=20_000)
@@ -84,7 +91,25 @@ def test_setting_up_teaching_and_health(page, patient):
         eventually(lambda: not client.request("frame.get")["region"])
         page.keyboard.press("2")
         tiles = eye.locator(".patterns li")
-        tiles.last.get_by_text("Remove").click()
+        expect(tiles.last).to_contain_text("uses")
+        before = {each["id"] for each in client.request("patterns.get")["patterns"]}
+        eye.locator(".patterns button:visible", has_text="Remove").first.dblclick()
+        expect(eye.locator(".patterns li:empty")).to_have_count(1)
+        assert len(before - {e["id"] for e in client.request("patterns.get")["patterns"]}) == 1
+        expect(eye.locator(".patterns")).to_contain_text("Protected")
+
+        def taught():
+            return sum(e["name"] == "taught" for e in client.request("patterns.get")["patterns"])
+
+        eye.locator(".picture").click()
+        eye.locator(".picture").click(button="right")
+        expect(eye.get_by_text("Teach this")).to_be_hidden()
+        drag(page, eye.locator(".picture"), (0.5, 0.5), (0.6, 0.5))
+        shown = eye.locator(".picture").get_attribute("data-frames")
+        time.sleep(0.5)
+        assert (eye.locator(".picture").get_attribute("data-frames"), taught()) == (shown, 0)
+        eye.get_by_text("Teach this").click()
+        eventually(lambda: taught() == 1)
         with page.expect_download() as saved:
             eye.get_by_text("Save the set").click()
         stored = json.loads(saved.value.path().read_text())
@@ -98,15 +123,16 @@ def test_setting_up_teaching_and_health(page, patient):
         )
         expect(eye.locator(".patterns")).to_contain_text(MARKUP[:10])
     page.keyboard.press("3")
-    expect(page.locator("#tiles")).to_contain_text("p99, of 20 ms")
+    expect(page.locator("#tiles")).to_contain_text("Left eye: latency p99, last second")
     expect(page.locator("#traces .scatterlayer path").first).to_be_attached()
 
 
 def test_a_whole_examination(page, patient):
     page.fill("#subject input", MARKUP)
     page.keyboard.press("Enter")
+    expect(page.locator("#wearer")).to_have_text(MARKUP)
     show(page, "calibrate")
-    for name, value in {"width_mm": "530", "height_mm": "300", "distance_mm": "570"}.items():
+    for name, value in {"width_mm": "527.5", "height_mm": "300", "distance_mm": "570"}.items():
         page.fill(f"[name={name}]", value)
     page.keyboard.press("Enter")
     expect(page.locator("#notice")).to_have_text("The screen is set.")
@@ -114,44 +140,230 @@ def test_a_whole_examination(page, patient):
     with page.context.expect_page() as opened:
         page.click("#calibration .main")
     expect(opened.value.locator("#words")).to_contain_text("Space")
+    expect(page.locator("#cue")).to_contain_text("press Space in it")
     opened.value.keyboard.press(" ")
     expect(opened.value.locator("#target")).to_be_visible()
     expect(page.locator("#verdicts")).to_contain_text("Right eye: accuracy 0.", **LONG)
 
+    # A target is redone even after a stop, but not on another screen.
+    page.click("#redo button")
+    expect(opened.value.locator("#target")).to_be_visible()
+    page.click("#cancel")
+    expect(opened.value.locator("#target")).to_be_hidden()
+    expect(page.locator("#progress")).to_be_hidden()
+    with page.expect_response("**/do/redo", **LONG) as redone:
+        page.click("#redo button")
+    assert redone.value.ok
+    expect(page.locator("#redo")).to_be_visible()
+    page.fill("[name=distance_mm]", "571")
+    page.keyboard.press("Enter")
+    expect(page.locator("#redo")).to_be_hidden()
+
     show(page, "examine")
     page.fill("[name=title]", "visit")
-    page.click("#record button")
+    page.dblclick("#record .main")
     expect(page.locator("#recording-now")).to_be_visible()
     page.fill("[name=label]", MARKUP)
     page.click("#annotate button")
     page.fill("[name=repeats]", "2")
     page.click("#examination .main")
     expect(page.locator("#finding")).to_contain_text("The left eye shows", **LONG)
-    page.click("#record button")
+    page.click("#stop-recording")
     expect(page.locator("#recording-now")).to_be_hidden()
+    assert len(list(Daemon.recordings.glob("visit-*"))) == 1
     with page.context.expect_page() as report:
         page.click("#report")
-    expect(report.value.locator("body")).to_contain_text(f"subject {MARKUP}")
+    expect(report.value.locator("body")).to_contain_text(f"Subject{MARKUP}")
     report.value.close()
 
     whole = page.input_value("#stretch [name=from]")
     drag(page, page.locator("#examined"), (0.4, 0.5), (0.8, 0.5))
     expect(page.locator("#stretch [name=from]")).not_to_have_value(whole)
     with page.expect_download() as exported:
-        page.locator("tr", has_text="visit-000").get_by_text("CSV").click()
+        page.locator("#recordings tr", has_text="visit-000").get_by_text("CSV").click()
     assert "gaze_positions.csv" in zipfile.ZipFile(exported.value.path()).namelist()
     assert (
         read_recording(Daemon.recordings / "visit-000.mcap").annotations[0].message["label"]
         == MARKUP
     )
 
+    # The same name again asks first. Another, from anywhere, clears all that was the last one's.
+    page.fill("#subject input", MARKUP)
+    page.keyboard.press("Enter")
+    page.get_by_role("dialog").get_by_text("Cancel").click()
+    expect(page.locator("#whose")).to_contain_text(MARKUP)
+    with Client(patient.port) as client:
+        assert client.status()["eyes"][0]["calibrated"]
+        client.request("subject.set", id="NEXT")
+        expect(page.locator("#wearer")).to_have_text("NEXT")
+        expect(page.locator("#finding")).to_contain_text("Run an examination")
+        show(page, "calibrate")
+        expect(page.locator("#verdicts")).to_contain_text("Right eye: not calibrated")
+        client.request("subject.set", id=MARKUP)
+    page.click("#load-calibration")
+    expect(page.locator("#verdicts")).to_contain_text("Right eye: accuracy 0.")
+    expect(page.locator("#validation .scatterlayer path").first).to_be_attached()
 
-def test_a_dropped_photo_is_examined(page, data, face_models):
+
+def test_each_dropped_file_is_examined_and_its_report_outlives_the_console(
+    page, patient, data, face_models
+):
     show(page, "examine")
-    page.select_option("[name=kind]", "strabismus")
-    page.set_input_files("#drop input", data / "faces/london/images/001_03.jpg")
+    expect(page.locator("[name=kind]")).to_have_value("palsy")
+    page.set_input_files(
+        "#drop input", [data / "gaze/costa2020.csv", data / "faces/london/images/001_03.jpg"]
+    )
     expect(page.locator("#finding")).to_have_text("No manifest deviation was found.")
     expect(page.locator("#photo")).to_be_visible()
+    expect(page.locator("#dropped .bad")).to_contain_text("costa2020.csv")
+    with running_console(patient.port) as another:
+        page.goto(another + "/#examine")
+        with page.context.expect_page() as report:
+            page.locator("#reports a", has_text="001_03").click()
+        expect(report.value.locator("h1")).to_have_text("Eye alignment")
+
+
+def test_a_typed_name_is_not_the_subject(page, patient):
+    with Client(patient.port) as client:
+        client.request("subject.set", id="A very long name, shown in full")
+    page.fill("#subject input", "B")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Tab")
+    expect(page.locator("#subject input")).to_have_value("")
+    expect(page.locator("#wearer")).to_have_text("A very long name, shown in full")
+
+
+def test_a_pen_is_cued_by_place_and_a_subject_who_ignores_it_is_refused(page, start):
+    daemon = start("--source=sim+ignores=targets", "--eye=right", "--fps=30")
+    with running_console(daemon.port) as address, Client(daemon.port) as client:
+        client.request("screen.set", width_mm=530, height_mm=300, distance_mm=570)
+        page.goto(address + "/#calibrate")
+        page.check("#cued")
+        page.select_option("[name=points]", "5")
+        page.click("#calibration .main")
+        expect(page.locator("#cue")).to_have_text("top left")
+        expect(page.locator("#verdicts .bad")).to_contain_text("failed", **LONG)
+        expect(page.locator("#verdicts")).to_contain_text("Right eye: not calibrated")
+        expect(page.locator("#progress")).to_be_hidden()
+
+        show(page, "examine")
+        page.select_option("[name=kind]", "strabismus")
+        targets = client.messages("status", "target")
+        next(targets)
+        page.click("#examination .main")
+        assert next(each for each in targets if each.get("name"))["name"] == "pen centre"
+        page.click("#cancel")
+    assert cue_for(Target(-11.2, 7.8, 570, name="check 2")) == "check 2: 11° left, 8° up"
+
+
+def test_a_camera_that_tears_frames_and_is_then_lost(page, start, film):
+    jpegs = [cv2.imencode(".jpg", frame)[1].tobytes() for frame, _ in film[:30]]
+    jpegs[5] = jpegs[5][:3000]
+    with MjpegCamera(jpegs, fps=30) as camera:
+        daemon = start("--source", camera.url)
+        with running_console(daemon.port) as address, Client(daemon.port) as client:
+            client.request("screen.set", width_mm=530, height_mm=300, distance_mm=570)
+            page.goto(address + "/#calibrate")
+            expect(page.locator("#alarm")).to_contain_text("torn frames")
+            page.fill("[name=width_mm]", "900")
+            expect(page.locator("#screen-note")).to_contain_text("Press Set")
+            page.check("#cued")
+            page.click("#calibration .main")
+            expect(page.locator("#cue")).to_have_text("top left")
+            camera.state = "unplugged"
+            expect(page.locator("#verdicts .bad")).to_contain_text("right camera was lost")
+            show(page, "health")
+            expect(page.locator("#tiles")).to_contain_text("no frames")
+            expect(page.locator("#tiles .good")).to_have_count(0)
+            assert page.evaluate("Math.max(...traces.data[2].x.filter((x) => x !== null))") < -0.2
+            page.set_viewport_size({"width": 700, "height": 400})
+            page.mouse.wheel(0, 2000)
+            expect(page.locator("#alarm")).to_be_in_viewport()
+
+
+def test_a_refused_value_does_not_stay(page):
+    crop = page.locator("[data-eye='0'] [name=region]")
+    expect(page.locator("[data-eye='0'] .votes")).to_have_attribute("src", re.compile("^data:"))
+    crop.fill("0 0 9000 9000")
+    crop.press("Enter")
+    expect(page.locator("#notice")).to_contain_text("within the 640x480")
+    expect(crop).to_have_value("")
+
+
+def test_a_recording_that_fails_is_an_alarm_and_is_flagged_in_review_and_export(page, start, video):
+    daemon = start("--source", video, "--loop", "--fps=30")
+    with running_console(daemon.port) as address, Client(daemon.port) as client:
+        page.goto(address + "/#examine")
+        page.fill("[name=title]", "cut")
+        page.check("[name=video]")
+        page.click("#record .main")
+        page.fill("[name=label]", MARKUP)
+        page.click("#annotate button")
+        path = Daemon.recordings / "cut-000.mcap"
+        eventually(lambda: len((r := read_recording(path)).pupils) > 90 and r.annotations, 20)
+        for child in psutil.Process(daemon.process.pid).children():
+            if "tracker.recording.recorder" in child.cmdline():
+                child.kill()
+        expect(page.locator("#alarm")).to_contain_text("recording failed: the recorder has died")
+        expect(page.locator("#recording-now")).to_be_hidden()
+        with pytest.raises(GazedError, match="nothing is being recorded"):
+            client.request("recording.mark", label="late")
+
+        entry = page.locator("#recordings tr", has_text="cut-000")
+        with page.expect_download() as exported:
+            entry.get_by_text("CSV").click()
+        assert exported.value.suggested_filename == "cut-000-csv-incomplete.zip"
+        entry.get_by_text("Review").click()
+        expect(page.locator("#review-flaws")).to_contain_text("unfinished")
+        expect(page.locator("#trials")).to_contain_text(MARKUP)
+        pictures = set()
+        for time_s in ("1.5", "2.5"):
+            page.fill("#scrubber input", time_s)
+            expect(page.locator("#scrubber output")).to_have_text(f"{time_s}0 s")
+            pictures.add(page.locator("#review-frames img").get_attribute("src"))
+        assert len(pictures) == 2
+        expect(page.locator("#review-traces")).to_contain_text(MARKUP)
+        expect(page.locator("#alarm")).to_contain_text("recording failed")
+
+
+def test_a_surface_is_drawn_on_the_scene(page, start):
+    daemon = start("--source=sim", "--scene=sim", "--eye=right", "--fps=20")
+    with running_console(daemon.port) as address, Client(daemon.port) as client:
+        page.goto(address + "/#scene")
+        expect(page.locator("#world")).to_have_attribute("width", "1280")
+        box = page.locator("#world").bounding_box()
+        for x, y in ((0.3, 0.7), (0.7, 0.7), (0.7, 0.3), (0.3, 0.3)):
+            page.mouse.click(box["x"] + x * box["width"], box["y"] + y * box["height"])
+        page.fill("#surface [name=title]", "poster")
+        page.click("#surface .main")
+        expect(page.locator("#surfaces")).to_contain_text("poster")
+        assert next(client.messages("surfaces.poster"))["name"] == "poster"
+
+
+def test_the_target_page_never_flashes_more_than_three_times_a_second(page, address, patient):
+    page.goto(address + "/target/")
+    page.evaluate("""() => {
+        window.flashes = [];
+        const root = document.documentElement;
+        const lit = () => root.style.background.includes("255") && flashes.push(performance.now());
+        new MutationObserver(lit).observe(root, {attributeFilter: ["style"]});
+    }""")
+    with Client(patient.port) as client:
+        heard = client.messages("status", "notify.display.state")
+        while "page" not in (state := next(heard)):
+            client.publish(notification("display.wanted"))
+        for step in range(40):
+            client.publish(
+                notification("display.show", page=state["page"], text="", brightness=step % 2)
+            )
+            time.sleep(0.04)
+        stripes = {"period": 0.2, "hz": 50}
+        client.publish(notification("display.show", page=state["page"], text="", stripes=stripes))
+    expect(page.locator("#stripes")).to_be_visible()
+    assert page.evaluate("document.getAnimations()[0].effect.getTiming().duration") > 333
+    flashes_ms = page.evaluate("flashes")
+    assert len(flashes_ms) > 1
+    assert np.diff(flashes_ms).min() > 300
 
 
 def test_the_page_recovers_from_a_lost_daemon_and_a_lost_console(page, start, video):
@@ -159,7 +371,20 @@ def test_the_page_recovers_from_a_lost_daemon_and_a_lost_console(page, start, vi
     with running_console(first.port) as address:
         page.goto(address)
         expect(page.locator("#pulse")).to_contain_text("fps")
+        show(page, "examine")
+        page.click("#record .main")
+        expect(page.locator("#recording-now")).to_be_visible()
+        (console,) = (
+            each for each in psutil.Process().children() if f"--port={first.port}" in each.cmdline()
+        )
+        console.suspend()
+        try:
+            expect(page.locator("#alarm")).to_contain_text("nothing here is live")
+        finally:
+            console.resume()
+        expect(page.locator("#alarm")).to_be_hidden()
         first.kill()
+        expect(page.locator("#recording-now")).to_be_hidden()
         expect(page.locator("#alarm")).to_contain_text("daemon is not answering")
         start("--source", video, "--loop", port=first.port)
         expect(page.locator("#alarm")).to_be_hidden()

@@ -43,7 +43,7 @@ class EyeLoop:
         self.between_frames = threading.Lock()  # hold it to touch `tracker`, `estimator` or `frame`
         self.frame: Frame | None = None
         self.pupil, self.film = NO_PUPIL, Film(self.id)
-        self.counts = Counts()
+        self.counts, self.ended = Counts(), False
         self.latencies_ns: collections.deque[int] = collections.deque(maxlen=LATENCIES_KEPT)
         face = camera.settings.role is Role.FACE
         self.estimator = GazeEstimator(
@@ -104,3 +104,4 @@ class EyeLoop:
                     watched.append(estimator.sample_of(pupil, timestamp))
                 self.estimator.improve()
             done_ns = now_ns()
+        self.ended = True

@@ -13,7 +13,7 @@ from tracker.daemon.eye import EyeLoop
 from tracker.daemon.health import Health
 from tracker.daemon.recorder_link import RecorderLink
 from tracker.daemon.subject import Subject
-from tracker.detection.patterns import PatternSet
+from tracker.detection.patterns import PatternSet, checked_pixels
 from tracker.stream.messages import Message, field_of, notification
 
 
@@ -24,6 +24,9 @@ def _newest(eye: EyeLoop) -> Frame:
 
 
 def _add(eye: EyeLoop, fields: Message) -> Message:
+    if "pixels" in fields:  # cut by whoever showed the frame
+        bright = field_of(fields, "bright", bool, default=False)
+        return asdict(eye.tracker.patterns.add(checked_pixels(fields["pixels"]), "taught", bright))
     image, pupil = _newest(eye).image, eye.pupil
     seen = (pupil.x, pupil.y, (pupil.major * pupil.minor) ** 0.5) if pupil.valid else (None,) * 3
     place = dict(zip(("x", "y", "diameter"), seen, strict=True))
@@ -59,6 +62,7 @@ class Requests:
             "status": lambda _: health.status(),
             "subject.set": lambda fields: subject.set_subject(field_of(fields, "id", str)),
             "recorder.alive": lambda fields: recorder.alive(field_of(fields, "rec_path", str)),
+            "recording.mark": lambda fields: recorder.mark(field_of(fields, "label", str)),
             "screen.set": self._set_screen,
             "calibration.get": lambda _: subject.calibration(),
             "calibration.set": lambda fields: subject.calibrate(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 
-from calibration.stored import Calibration, CalibrationError, Figures
+from calibration.stored import Calibration, CalibrationError, Checks, Figures
 from tracker.core.clock import SECOND, now_ns
 from tracker.core.errors import InputError
 from tracker.core.eyes import EYES
@@ -35,7 +35,8 @@ class Subject:
     ) -> None:
         self.id, self.gaze = "", gaze
         self._eyes, self._time, self._publish = {eye.id: eye for eye in eyes}, time, publish
-        self._quality: dict[int, Figures] = {}
+        self._quality, self._checks = dict[int, Figures](), dict[int, Checks]()
+        self.since_ns, self._calibrated_ns = now_ns(), dict[int, int]()
         self._frozen, self._examined_until_ns = set[int](), -math.inf
         self._told = {eye: self._state(eye) for eye in self._eyes}
         self._events = EventLink(eyes)
@@ -50,7 +51,7 @@ class Subject:
                 eye.tracker.restore(fresh)
                 eye.estimator.forget()
                 eye.film.break_chain()
-        self.id, self._quality = name, {}
+        self.id, self.since_ns, self._quality, self._checks = name, now_ns(), {}, {}
         self._frozen, self._examined_until_ns = set(), -math.inf
         self._announce_changes()
         self._publish(notification(SUBJECT_CHANGED, id=name))
@@ -62,7 +63,7 @@ class Subject:
             with eye.between_frames:
                 if model := eye.estimator.calibration():
                     models[eye.id] = model
-        return Calibration(self.id, models, self._quality).to_dict()
+        return Calibration(self.id, models, self._quality, self._checks).to_dict()
 
     def calibrate(self, stored: object, placed: bool) -> None:
         """An eye that it leaves out keeps what it had. It is `placed` if it was made just now."""
@@ -82,7 +83,8 @@ class Subject:
             if frame and frame.image.shape[::-1] != model.eyeball.picture:
                 raise InputError(f"the {EYES[eye]} eye was calibrated at another picture size")
         for eye, model in models.items():
-            self._quality[eye] = given.quality[eye]
+            self._quality[eye], self._checks[eye] = given.quality[eye], given.checks[eye]
+            self._calibrated_ns[eye] = now_ns()
             accuracy_deg = given.quality[eye].get("accuracy_deg") or math.nan
             journal.log.info(
                 "the %s eye of %r is calibrated, to %.2f°", EYES[eye], self.id, accuracy_deg
@@ -110,6 +112,7 @@ class Subject:
             "model_problem": estimator.problem,
             "calibrated": calibrated,
             "accuracy_deg": self._quality.get(eye, {}).get("accuracy_deg") if calibrated else None,
+            "calibrated_ns": self._calibrated_ns.get(eye) if calibrated else None,
             "slip_mm": estimator.slip_mm,
             "scale_error": model and model.scale_error,
             "frozen": estimator.frozen,

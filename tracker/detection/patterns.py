@@ -54,6 +54,13 @@ class _StoredSet(Struct):
     patterns: Annotated[list[_StoredPattern], Meta(min_length=1, max_length=CAPACITY)]
 
 
+def checked_pixels(rows: Any) -> Floats:
+    try:
+        return np.array(msgspec.convert(rows, Annotated[list[_Row], _ONE_TILE]), np.float32)
+    except msgspec.ValidationError:
+        raise InputError(f"`pixels` is {TILE} rows of {TILE} numbers from 0 to 255") from None
+
+
 class PatternSet:
     """At most CAPACITY patterns, which compete for their places by being used."""
 

@@ -217,17 +217,7 @@ class PupilTracker:
         self, gray: Bytes, x: float, y: float, diameter: float, bright: bool = False
     ) -> Pattern:
         """Add the pupil at (x, y) as a pattern."""
-        frame = checked_frame(gray)
-        height, width = frame.shape
-        if not (0 <= x < width and 0 <= y < height and 4 <= diameter <= min(width, height)):
-            raise InputError(
-                f"no pupil of {diameter:g} px fits at ({x:g}, {y:g}) in a {width}x{height} frame"
-            )
-        scan = scan_of(
-            frame, pyramid.window(x, y, diameter, WINDOW_REACH[0]), self.patterns, bright
-        )
-        shades = cut_pattern(scan.canvas, scan.layout.levels, 0, *map(float, (x, y, diameter)))
-        return self.patterns.add(shades, "taught", bright)
+        return self.patterns.add(pattern_at(gray, x, y, diameter, bright), "taught", bright)
 
     def state(self) -> dict[str, Any]:
         """Plain values from which `restore` carries on exactly."""
@@ -241,6 +231,18 @@ class PupilTracker:
         self.patterns = PatternSet.from_dict(state["patterns"])
         self._memory = Memory(**asdict(Memory(**state["memory"])))  # a copy, lists and all
         self.region = tuple(state["region"]) if state["region"] else None
+
+
+def pattern_at(gray: Bytes, x: float, y: float, diameter: float, bright: bool) -> Floats:
+    frame = checked_frame(gray)
+    height, width = frame.shape
+    if not (0 <= x < width and 0 <= y < height and 4 <= diameter <= min(width, height)):
+        raise InputError(
+            f"no pupil of {diameter:g} px fits at ({x:g}, {y:g}) in a {width}x{height} frame"
+        )
+    layout = pyramid.window(x, y, diameter, WINDOW_REACH[0])
+    scan = scan_of(frame, layout, PatternSet.generated(), bright)
+    return cut_pattern(scan.canvas, layout.levels, 0, *map(float, (x, y, diameter)))
 
 
 def _fits(region: Any, frame: Bytes) -> bool:

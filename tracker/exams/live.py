@@ -24,9 +24,9 @@ def perform(
 ) -> None:
     """On the screen if there is one, and otherwise with a pen."""
     # A simulated subject sees a flash that is only spoken of. A real one needs a torch.
-    unseen = exam.draws and isinstance(display, Spoken)
-    unseen &= not all(is_simulator(eye["source"]) for eye in session.status["eyes"])
-    screen = None if unseen else session.screen
+    real = not all(is_simulator(eye["source"]) for eye in session.status["eyes"])
+    by_hand = isinstance(display, Spoken) and (real if exam.draws else display.pen)
+    screen = None if by_hand else session.screen
     field = layouts.field_of(screen) if screen else layouts.ARMS_LENGTH
     script = exam.script(field, repeats)
     with recording_to(session.connect, path):

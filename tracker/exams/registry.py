@@ -47,10 +47,10 @@ Stretch = tuple[float | None, float | None]  # seconds from an input's start
 EXAMINATIONS = Registry[Examination](
     "gazed.examinations",
     {
-        "nystagmus": "tracker.exams.nystagmus:EXAMINATION",
         "palsy": "tracker.exams.palsy:EXAMINATION",
-        "reflex": "tracker.exams.reflex:EXAMINATION",
         "strabismus": "tracker.exams.strabismus:EXAMINATION",
+        "nystagmus": "tracker.exams.nystagmus:EXAMINATION",
+        "reflex": "tracker.exams.reflex:EXAMINATION",
     },
 )
 

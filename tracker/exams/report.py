@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 LIT = "#facc15"
+AXES = ("to the right, °", "upwards, °")
+CLOSE_UP_S = 4.0
 
 
 def words_for(exam: Examination, result: Result) -> str:
@@ -87,7 +89,7 @@ def _traces(exam: Examination, traces: Traces, marks: list[Mark]) -> str:
                 )
                 panel.set(ylabel="mm" if trace.pupil_au is None else "the tracker's units")
         if exam.needs_gaze:
-            panel.set(ylabel=("to the right, °", "upwards, °")[axis])
+            panel.set(ylabel=AXES[axis])
         else:
             for mark in marks:
                 panel.axvline(mark.start_s, color="black", lw=0.6)
@@ -100,13 +102,23 @@ def _traces(exam: Examination, traces: Traces, marks: list[Mark]) -> str:
     return pages.picture(figure, "Each eye over time")
 
 
+def _close_up(traces: Traces, marks: list[Mark]) -> str:
+    """A few seconds from the first mark on, since the whole is too dense to judge them by."""
+    figure, (panel,) = pages.panels(1, 1, 2.0)
+    start_s, _, axis = marks[0]
+    for eye, trace in traces.between(start_s - 0.5, start_s + CLOSE_UP_S).eyes.items():
+        _draw_eye(panel, eye, trace, axis, marks)
+    panel.set(xlabel="s", ylabel=AXES[axis])
+    return pages.picture(figure, "The first slow phases, in black")
+
+
 def _quality(result: Result) -> str:
     if not isinstance(quality := getattr(result, "quality", None), Quality):
         iris_px = getattr(quality, "iris_px", None)
         return f"irises {iris_px:.0f} px wide" if iris_px else "not measured"
     eyes = (
         f"{side} eye seen in {eye.seen_percent:.0f}%"
-        + (f", with noise of {eye.noise_deg:.2f}°" if eye.noise_deg else "")
+        + (f", with noise of {max(eye.noise_deg, 0.01):.2f}°" if eye.noise_deg else "")
         for side, eye in quality.eyes.items()
     )
     stretch = f"{quality.from_s:z.1f} to {quality.to_s:.1f} s at {quality.rate_hz:.0f} Hz"
@@ -147,4 +159,6 @@ def page(
     if traces:
         parts.append(pages.heading("Traces"))
         parts += [_traces(exam, each, result.marks()) for each in traces]
+        if exam.needs_gaze and result.marks():
+            parts.append(_close_up(traces[0], result.marks()))
     return pages.page(exam.title, "", *parts)

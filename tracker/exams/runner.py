@@ -88,7 +88,7 @@ def _runs(presentations: list[Presentation], purposes: tuple[str, ...]) -> list[
     return [run for run in runs if any(shown.target.purpose in purposes for shown in run)]
 
 
-def _add_circumstances(result: Result, traces: Traces) -> None:
+def add_circumstances(result: Result, traces: Traces) -> None:
     if traces.started:
         began = traces.started + timedelta(seconds=traces.span_s[0])
         result.recorded_at = began.isoformat(timespec="seconds")
@@ -116,7 +116,7 @@ def of_traces(exam: Examination, traces: Traces, stretch: Stretch = WHOLE) -> li
     for run in [run for run in runs if set(run) & set(chosen.presentations)] or [[]]:
         own = in_model_scale(traces if run else chosen, run).between(*stretch)
         finding = Finding(exam, exam.analyse(own), [own])
-        _add_circumstances(finding.result, own)
+        add_circumstances(finding.result, own)
         if own.portrait:
             from tracker.faces.drawing import named_eyes_jpeg
 

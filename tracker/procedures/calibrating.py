@@ -102,7 +102,8 @@ class Calibrating:
     def redo(self, display: Display, name: str) -> CalibrationResult:
         if not (again := [target for target in self._grid if target.name == name]):
             raise InputError(f"there is no target {name!r}; choose from {', '.join(self.names)}")
-        return self._attempt(display, again)
+        with self._session.another_try():
+            return self._attempt(display, again)
 
     def _attempt(self, display: Display, grid: list[Target]) -> CalibrationResult:
         result = CalibrationResult(self._session.status["subject"], {})
@@ -117,7 +118,16 @@ class Calibrating:
         }
         if models:
             quality = {eye: fitting.quality(result.checks[eye]) for eye in models}
-            result.path = _adopt(self._session.client, Calibration(result.subject, models, quality))
+            checks = {
+                eye: [
+                    (c.reference.x_deg, c.reference.y_deg, c.x_deg, c.y_deg)
+                    for c in own
+                    if math.isfinite(c.x_deg)
+                ]
+                for eye, own in result.checks.items()
+            }
+            made = Calibration(result.subject, models, quality, checks)
+            result.path = _adopt(self._session.client, made)
         return result
 
     def _turn(

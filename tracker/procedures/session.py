@@ -1,16 +1,18 @@
 """Showing targets in turn while gathering the pupils that answer them."""
 
+import contextlib
 import math
 import queue
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Protocol, Self
 
 from firmware_config.screen import Screen
 from tracker.core.clock import now_ns
 from tracker.core.errors import GazedError, InputError
+from tracker.core.eyes import EYES
 from tracker.core.targets import Target
 from tracker.procedures.layouts import Step
 from tracker.recording.collecting import collect
@@ -62,6 +64,9 @@ class Session:
         self.cancelled, self._flowing = threading.Event(), threading.Event()
         self._entries: list[Payload] = []
         self._keeping = False
+        self._working = {eye["id"] for eye in self.status["eyes"] if not eye["problem"]}
+        self.waiting_for: str | None = None  # what the operator must see to, in words
+        self.go_on: threading.Event | None = None  # while their word would end that wait
         self.framed = False  # whether the page should show its markers
 
     def __enter__(self) -> Self:
@@ -97,6 +102,33 @@ class Session:
         if self.cancelled.wait(max(seconds, 0)):
             raise CancelledError("it was stopped before the end")
 
+    @contextlib.contextmanager
+    def waiting(self, words: str) -> Iterator[threading.Event]:
+        """For whoever watches the procedure to show, with a button if they set the event."""
+        self.waiting_for, self.go_on = words, threading.Event()
+        try:
+            yield self.go_on
+        finally:
+            self.waiting_for = self.go_on = None
+
+    @contextlib.contextmanager
+    def another_try(self) -> Iterator[None]:
+        """What was gathered in one that fails is forgotten."""
+        gathered = len(self._entries)
+        try:
+            yield
+        except GazedError:
+            del self._entries[gathered:]
+            raise
+
+    def _require_cameras(self) -> None:
+        for eye in self.client.status()["eyes"]:
+            if eye["problem"] and eye["id"] in self._working:
+                side = EYES[eye["id"]]
+                raise GazedError(
+                    f"the {side} camera was lost ({eye['problem']}); begin again when it is back"
+                )
+
     def show(self, display: Display, script: Iterable[Step]) -> None:
         """Each step in turn, with each target published."""
         try:
@@ -109,6 +141,7 @@ class Session:
                     self._keeping = True
                     self._announce(step, display.show(step))
                     self.pause(step.seconds)
+                    self._require_cameras()
             display.show(None)
         finally:
             self._announce(None)

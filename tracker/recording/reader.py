@@ -47,6 +47,8 @@ class RecordingFile:
         self.path, self._prefixes = path, prefixes
         self.about: dict[str, str] = {}
         self.finished, self.damaged_chunks = False, 0
+        self.place = 0  # of the chunk that is being read, for `payloads_at`
+        self._topics: dict[int, str] = {}
         try:
             with path.open("rb") as file:
                 start = file.read(len(MAGIC))
@@ -61,8 +63,7 @@ class RecordingFile:
                 yield Entry(topic, message, arrival_ns)
 
     def payloads(self) -> Iterator[Payload]:
-        topics: dict[int, str] = {}
-        offset_ns = 0
+        topics, offset_ns = self._topics, 0
         for record in self._records():
             if isinstance(record, Record):
                 if record.channel_id in topics:
@@ -75,6 +76,15 @@ class RecordingFile:
                     topics[record.id] = record.topic
             elif isinstance(record, Metadata) and record.name == LIBRARY:
                 self._take_about(record.metadata)
+
+    def payloads_at(self, place: int, topic: str) -> list[bytes]:
+        """Those of one chunk, in a file that has been read through once."""
+        with self.path.open("rb") as file, contextlib.suppress(*_BROKEN):
+            _, chunk = next(_outermost(file, place))
+            records = (_opened(chunk) if isinstance(chunk, Chunk) else None) or []
+            messages = (each for each in records if isinstance(each, Record))
+            return [each.data for each in messages if self._topics.get(each.channel_id) == topic]
+        return []
 
     def _take_about(self, about: dict[str, str]) -> None:
         if not about.get("wall_offset_ns", "").lstrip("-").isdecimal():
@@ -90,7 +100,8 @@ class RecordingFile:
         self.finished, self.damaged_chunks, seen = False, 0, 0
         with self.path.open("rb") as file:
             try:
-                for record in _outermost(file):
+                for place, record in _outermost(file, len(MAGIC)):
+                    self.place = place
                     inside = _opened(record) if isinstance(record, Chunk) else [record]
                     # The last chunk of a file that was cut short may be only half there.
                     self.damaged_chunks += inside is None and bool(file.peek(1))
@@ -105,17 +116,18 @@ class RecordingFile:
                 self.damaged_chunks += bool(file.read(1))
 
 
-def _outermost(file: BinaryIO) -> Iterator[McapRecord]:
+def _outermost(file: BinaryIO, place: int) -> Iterator[tuple[int, McapRecord]]:
     """Only the kinds that we use. Parsing the indexes would take a quarter of the time."""
-    file.seek(len(MAGIC))
+    file.seek(place)
     while True:
+        place = file.tell()
         kind, length = _PREFIX.unpack(file.read(_PREFIX.size))
         if length > LARGEST_CHUNK_BYTES or len(body := file.read(length)) < length:
             raise EndOfFile
         if kind == Opcode.FOOTER and file.read(len(MAGIC)) != MAGIC:
             raise EndOfFile
         if kind in _READERS:
-            yield _READERS[kind](ReadDataStream(io.BytesIO(body)))
+            yield place, _READERS[kind](ReadDataStream(io.BytesIO(body)))
         if kind == Opcode.FOOTER:
             return
 

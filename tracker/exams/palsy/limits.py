@@ -21,15 +21,20 @@ class Limit(Struct):
 def limit_of(traces: Traces, eye: int, range_ratio: Interval | None, weak: bool | None) -> Limit:
     """`weak` is whether the finding names this eye, and None if there is no finding."""
     _, places = resting_places(on_one_timeline([traces.eyes[eye]]))
-    outwards = OUTWARDS[eye] * places[:, 0, 0]
-    reached = float(np.percentile(outwards, FURTHEST_PERCENT)) if len(outwards) else None
+    outwards, asked_deg = OUTWARDS[eye] * places[:, 0, 0], None
+    reached_deg = float(np.percentile(outwards, FURTHEST_PERCENT)) if len(outwards) else None
     if traces.target:
-        asked = [t.seen_by(eye)[0] for t, *_ in traces.presentations] or traces.target.degrees[:, 0]
-        asked_deg = float(np.fmax.reduce(OUTWARDS[eye] * np.array(asked), initial=0)) or None
-    else:
-        asked_deg = None
-    grade = None if weak is None else 0
-    if weak:
-        lost = 1 - range_ratio.value if range_ratio else None
-        grade = None if lost is None else -int(np.clip(round(WORST_GRADE * lost), 0, WORST_GRADE))
-    return Limit(reached, asked_deg, grade)
+        asked_deg = (
+            float(np.fmax.reduce(OUTWARDS[eye] * traces.target.degrees[:, 0], initial=0)) or None
+        )
+    if not weak:
+        return Limit(reached_deg, asked_deg, None if weak is None else 0)
+    share = (
+        reached_deg / asked_deg
+        if reached_deg and asked_deg
+        else getattr(range_ratio, "value", None)
+    )
+    grade = (
+        None if share is None else -int(np.clip(round(WORST_GRADE * (1 - share)), 0, WORST_GRADE))
+    )
+    return Limit(reached_deg, asked_deg, grade)

@@ -17,7 +17,7 @@ MEASURES = {
     "misalignment_deg_per_10_deg": "Inward turn gained per 10° of gaze, ° (about 0)",
 }
 DYNAMICS = {
-    "latency_ms": ("Saccade latency, ms", "172 at 14 years, rising from 50 to 264 at 80 [1]"),
+    "latency_ms": ("Saccade latency, ms", "172 at age 14, steady to 50, and 264 at 80 [1]"),
     "gain": ("Saccade gain", "about 1, and less for larger steps [1, 2]"),
     "peak_velocity_at_15_deg_s": ("Peak velocity at 15°, °/s", "352, with an SD of 50 [2]"),
     "pursuit_gain": ("Pursuit gain", "0.98 at 10°/s, falling to 0.75 at 60°/s [3]"),

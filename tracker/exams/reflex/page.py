@@ -27,7 +27,7 @@ def parts(result: ReflexResult) -> list[str]:
     found = [pages.heading("The response"), pages.table(["", *columns], rows)] if columns else []
     if result.afferent:
         ratio = with_its_interval(result.afferent.left_to_right)
-        words = f"Light in the left eye gives {ratio} times the response to light in the right."
+        words = f"The response to light in the left eye, over that to light in the right: {ratio}."
         found += [pages.heading("Each eye lit alone"), pages.paragraph(words)]
     if result.rig:
         scale = "Millimetres take the iris to be of average width, which is good to about 4%."

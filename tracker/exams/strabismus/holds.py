@@ -12,6 +12,7 @@ from tracker.events.both_eyes import resampled
 from tracker.traces.model_scale import hidden_eye, settled_from_s
 from tracker.traces.traces import EyeTrace, Traces
 
+LAST_S = 0.25  # of a hold
 UNFUSED_S = 0.06  # vergence takes longer than this to get going
 
 
@@ -36,6 +37,11 @@ def _rest(eye: EyeTrace, shown: Presentation, covered: bool) -> Floats:
     if covered and not len(rows):  # nothing holds a covered eye still
         rows = settled(eye.times_s, reference)
         rows = rows[eye.valid[rows]]
+    aside = any(shown.target[:2]) and shown.target.covered is not None
+    if aside and not len(rows):  # a weak eye is still on its way
+        rows = np.flatnonzero(
+            eye.valid & (abs(eye.times_s - shown.end_s + LAST_S / 2) < LAST_S / 2)
+        )
     return np.median(eye.degrees[rows], axis=0) if len(rows) else np.full(2, np.nan)
 
 

@@ -2,25 +2,43 @@
 
 import base64
 import collections
+import itertools
+import weakref
 
 import cv2
 import numpy as np
 
 from tracker.core.arrays import Bytes
 from tracker.core.clock import SECOND, now_ns
+from tracker.core.errors import InputError
 from tracker.core.pupil import NO_PUPIL, Pupil
 from tracker.detection import gate, hough, pyramid
 from tracker.detection.patterns import PatternSet
 from tracker.detection.scan import scan_of
 from tracker.detection.simd import TILE
-from tracker.stream.client import Client
-from tracker.stream.messages import Message
+from tracker.detection.tracker import pattern_at
+from tracker.stream.client import Client, Connect
+from tracker.stream.messages import Message, field_of
 from tracker.tools.checkup.picture import measures
 
 WIDEST_PX, HEAT_WIDTH_PX, JPEG_QUALITY = 640, 240, 80
 SLOW_NS = SECOND // 6  # the votes and the hints are worked out this often
 HINT_FRAMES = 6  # a hint must hold in most of these, so that a blink gives none
 NO_PUPIL_HINT = "no pupil; aim the camera at an open eye"
+FRAMES_KEPT = 8  # of each tab's, which asks for no more while one is being taught from
+_tokens, _on_show = itertools.count(), weakref.WeakValueDictionary[int, Bytes]()
+
+
+def teach(connect: Connect, fields: Message) -> None:
+    """From the very frame that the page showed."""
+    if (image := _on_show.get(field_of(fields, "token", int))) is None:
+        raise InputError("that picture has gone; mark the pupil again")
+    x, y, diameter = (field_of(fields, name, float, int) for name in ("x", "y", "diameter"))
+    pixels = pattern_at(image.copy(), x, y, diameter, bright := fields.get("bright") is True)
+    with connect(timeout=2) as client:
+        client.request(
+            "patterns.add", eye=field_of(fields, "eye", int), pixels=pixels.tolist(), bright=bright
+        )
 
 
 def _jpeg(image: Bytes) -> str:
@@ -54,6 +72,7 @@ class Pictures:
 
     def __init__(self, eye: int) -> None:
         self._eye, self._due_ns = eye, 0
+        self._shown = collections.deque[Bytes](maxlen=FRAMES_KEPT)
         self._hints = collections.deque[list[str]](maxlen=HINT_FRAMES)
 
     def newest(self, client: Client) -> Message:
@@ -61,7 +80,9 @@ class Pictures:
         image = np.frombuffer(frame.pop("data"), np.uint8).reshape(frame["height"], frame["width"])
         shrink = min(WIDEST_PX / frame["width"], 1)
         shown = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-        frame |= {"eye": self._eye, "jpeg": _jpeg(shown)}
+        frame |= {"eye": self._eye, "jpeg": _jpeg(shown), "token": next(_tokens)}
+        self._shown.append(image)
+        _on_show[frame["token"]] = image
         if now_ns() >= self._due_ns:
             self._due_ns, pupil = (
                 now_ns() + SLOW_NS,

@@ -44,16 +44,20 @@ class Page:
         return self._cue(DRAWING_S, seconds=target.seconds, text=closing_words(target), **drawn)
 
     def ask(self, instruction: str) -> None:
-        self._cue(math.inf, text=instruction, wait=True)
+        with self._session.waiting(instruction):
+            self._cue(math.inf, text=instruction, wait=True)
 
-    def _cue(self, patience_s: float, **fields: object) -> float:
-        cue = secrets.token_hex(4)
-        self._session.client.publish(
-            notification(
-                "display.show", page=self._page, cue=cue, framed=self._session.framed, **fields
-            )
-        )
-        for note in _notes(self._session, patience_s):
+    def clear(self) -> None:
+        with contextlib.suppress(GazedError):
+            self._session.client.publish(notification("display.show", page=self._page, text=""))
+
+    def _cue(self, patience_s: float, **fields: object) -> float | None:
+        cue, session = secrets.token_hex(4), self._session
+        about = {"page": self._page, "cue": cue, "framed": session.framed}
+        session.client.publish(notification("display.show", **about, **fields))
+        for note in _notes(session, patience_s):
+            if session.go_on and session.go_on.is_set():
+                return None
             if note.get("page") == self._page and note.get("ready") is False:
                 raise CancelledError("the target page was closed, or left full screen")
             if (
@@ -107,9 +111,14 @@ def target_page(session: Session, may_open: bool = True) -> Iterator[Display]:
                     "no display took the targets; run this on a desktop with a browser, open the "
                     "target window of `gazed console` first, or use --display terminal"
                 )
-        if not (page := _find_page(session, FULL_SCREEN_S, ready=True)):
+        session.waiting_for = (
+            "Move the target window to the subject's screen, and press Space in it."
+        )
+        page, session.waiting_for = _find_page(session, FULL_SCREEN_S, ready=True), None
+        if not page:
             raise GazedError("the target page was never made full screen; press Space in it")
         session.pause(READING_S)
         while not session.notes.empty():  # from before it was ready
             session.notes.get()
-        yield Page(session, page)
+        stack.callback((shown := Page(session, page)).clear)
+        yield shown

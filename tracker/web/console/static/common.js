@@ -25,23 +25,66 @@ export async function post(path, body) {
   const response = await fetch(path, { method: "POST", body });
   if (response.status === 400) throw new Error((await response.json()).error);
   if (!response.ok) throw new Error("the console failed; its terminal says why");
-  return response.headers.get("content-type") === "application/zip" ? response.blob() : (await response.json()).result;
+  return response.headers.has("x-name") ? response : (await response.json()).result;
 }
 export const act = (action, fields = {}) => post(`do/${action}`, JSON.stringify(fields));
 export const request = (name, fields) => act("request", { name, fields });
 
+// A double click is one press, even if another button has moved under the pointer meanwhile.
+addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, true);
+
+// A form is not sent again until its last sending is over.
 export function onSubmit(form, handle) {
-  form.addEventListener("submit", (event) => {
+  let sending = false;
+  form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    handle(fieldsOf(form));
+    if (sending) return;
+    sending = true;
+    await sent(form, () => handle(fieldsOf(form))).finally(() => (sending = false));
   });
 }
 
-// Follows the daemon when its value changes, and otherwise leaves what is being typed alone.
+// An input shows the daemon's value, except while it has an edit that has not been sent.
+addEventListener("input", ({ target }) => "follows" in target.dataset && target.classList.add("edited"));
 export function follow(input, value) {
-  if (input.dataset.followed !== String(value)) input.value = value ?? "";
-  input.dataset.followed = value;
+  input.dataset.follows = "";
+  if (!input.classList.contains("edited") && input.value !== String(value ?? "")) input.value = value ?? "";
 }
+export async function sent(form, send) {
+  try {
+    await send();
+  } finally {
+    for (const input of form.querySelectorAll(".edited")) input.classList.remove("edited");
+  }
+}
+
+// Wraps `draw` so that it runs only when its arguments differ from the last time's.
+export function onChange(draw) {
+  let last;
+  return (...state) => last !== (last = JSON.stringify(state)) && draw(...state);
+}
+
+export function confirmed(question) {
+  const dialog = $("#question");
+  $("p", dialog).textContent = question;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(Boolean(dialog.returnValue))));
+}
+
+export function ago(thenNs, nowNs) {
+  const minutes = Math.floor((nowNs - thenNs) / 60e9);
+  return minutes < 1 ? "just now" : minutes < 120 ? `${minutes} min ago` : `${Math.floor(minutes / 60)} h ago`;
+}
+export const dated = (when) => new Date(when).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
+export const jpegSource = (base64) => `data:image/jpeg;base64,${base64}`;
+export const bitmapOf = (base64) => createImageBitmap(new Blob([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))]));
+export const button = (label, onclick) => element("button", { onclick, type: "button" }, label);
+export const row = (...cells) => element("tr", {}, ...cells.map((cell) => element("td", {}, ...[cell].flat())));
 
 export function download(blob, name) {
   const href = URL.createObjectURL(blob);
@@ -53,8 +96,15 @@ export const axis = (text, more = {}) => ({
   title: { text, standoff: 6 }, gridcolor: colour("line"), zeroline: false, fixedrange: true, ...more,
 });
 export const line = (eye, x, y, more = {}) => ({
-  x, y, mode: "lines", name: `${SIDES[eye]} eye`, line: { width: 1.3, color: colour(SIDES[eye].toLowerCase()) }, ...more,
+  x, y, mode: "lines", name: `${SIDES[eye] ?? "The"} eye`, line: { width: 1.3, color: colour(SIDES[eye]?.toLowerCase() ?? "good") }, ...more,
 });
+
+// One filled series for each kind of event is far cheaper to draw than a shape for each event.
+const EVENT_COLOURS = { saccade: "#63d2a026", blink: "#ff807733", pursuit: "#6cb6ff1c" };
+export function bands(name, spans, yaxis) {
+  const x = spans.flatMap(([start, length]) => [start, start, start + length, start + length]);
+  return { name, x, y: spans.flatMap(() => [0, 1, 1, 0]), yaxis, mode: "none", fill: "tozeroy", fillcolor: EVENT_COLOURS[name] };
+}
 
 export function plot(where, series, layout) {
   const look = {

@@ -1,6 +1,6 @@
 // Each eye's live picture, with its camera's controls; and the illuminator's.
 
-import { $, SIDES, colour, follow, notice, onSubmit, request, sentence } from "./common.js";
+import { $, SIDES, act, bitmapOf, colour, follow, jpegSource, notice, onSubmit, request, sent, sentence } from "./common.js";
 import { patternsOf } from "./patterns.js";
 
 const CLICK_PX = 4;
@@ -16,30 +16,40 @@ function makeCard(eye) {
   $("#eyes").append(root);
 
   const camera = $(".camera", root), crop = $(".crop", root);
-  camera.onchange = ({ target }) => target.reportValidity() && request("camera.set", { eye, [target.name]: target.valueAsNumber });
+  camera.onchange = ({ target }) => sent(camera, () => target.reportValidity() && target.value && request("camera.set", { eye, [target.name]: target.valueAsNumber }));
   onSubmit(crop, ({ region }) => request("region.set", { eye, region: region.match(/\d+/g)?.map(Number) ?? null }));
+  crop.region.onblur = () => sent(crop, () => {});
   crop.onreset = () => request("region.set", { eye });
 
-  const place = ({ offsetX, offsetY }) => [offsetX, offsetY].map((px) => (px * card.frame.width) / card.canvas.clientWidth);
-  card.canvas.onpointerdown = (event) => {
-    card.canvas.setPointerCapture(event.pointerId);
-    card.drag = card.frame && [...place(event), ...place(event)];
+  const place = ({ offsetX, offsetY }) => [offsetX, offsetY].map((px) => (px * card.frame.width) / card.canvas.clientWidth - 0.5);
+  const teaching = () => document.body.dataset.view === "patterns", draft = $(".draft", root);
+  card.release = () => {
+    [card.drag, card.dragging, draft.hidden] = [null, false, true];
   };
-  card.canvas.onpointermove = (event) => card.drag?.splice(2, 2, ...place(event));
+  card.canvas.onpointerdown = (event) => {
+    if (event.button || !card.frame) return;
+    card.canvas.setPointerCapture(event.pointerId);
+    [card.drag, card.dragging] = [[...place(event), ...place(event)], true];
+  };
+  card.canvas.onpointermove = (event) => card.dragging && card.drag.splice(2, 2, ...place(event));
+  card.canvas.onpointercancel = draft.lastElementChild.onclick = card.release;
   card.canvas.onpointerup = () => {
-    const drag = card.drag;
-    card.drag = null;
-    if (drag) (document.body.dataset.view === "patterns" ? teach : cropTo)(eye, card.frame, ...drag);
+    if (!card.dragging) return;
+    const [x, y, toX, toY] = card.drag;
+    card.dragging = draft.hidden = false;
+    if (teaching() && Math.hypot(toX - x, toY - y) > CLICK_PX) return;
+    card.release();
+    if (!teaching()) cropTo(eye, card.frame, x, y, toX, toY);
+  };
+  draft.firstElementChild.onclick = async () => {
+    const [x, y, toX, toY] = card.drag, { token, pupil } = card.frame;
+    await act("teach", { eye, token, x, y, diameter: 2 * Math.hypot(toX - x, toY - y), bright: Boolean(pupil?.bright) }).finally(card.release);
+    notice("taught");
   };
   return card;
 }
 
-async function teach(eye, frame, x, y, toX, toY) {
-  const radius = Math.hypot(toX - x, toY - y);
-  const diameter = radius > CLICK_PX ? 2 * radius : frame.pupil?.major ?? frame.height / 7;
-  await request("patterns.add", { eye, x, y, diameter });
-  notice("taught");
-}
+export const held = () => cards.some((card) => card.drag);
 
 async function cropTo(eye, { width, height }, x, y, toX, toY) {
   if (Math.hypot(toX - x, toY - y) < CLICK_PX) return;
@@ -75,33 +85,47 @@ function drawMarks(pen, { pupil, window, region, width, height }, drag) {
   stroke("warn", [], () => (teaching ? pen.arc(x, y, Math.hypot(toX - x, toY - y), 0, 7) : pen.rect(x, y, toX - x, toY - y)));
 }
 
-export async function showPicture(frame) {
-  const card = cards[frame.eye], { canvas, root } = card;
-  const bitmap = await createImageBitmap(new Blob([Uint8Array.from(atob(frame.jpeg), (byte) => byte.charCodeAt(0))]));
+function paint({ canvas, frame, bitmap, drag }) {
+  if (!frame) return canvas.getContext("2d").reset();
   const scale = Math.max(bitmap.width, canvas.clientWidth) / frame.width;
-  card.frame = frame;
   Object.assign(canvas, { width: scale * frame.width, height: scale * frame.height });
   const pen = canvas.getContext("2d");
   pen.scale(scale, scale);
   pen.drawImage(bitmap, 0, 0, frame.width, frame.height);
-  bitmap.close();
   pen.lineWidth = canvas.width / 320 / scale;
-  drawMarks(pen, frame, card.drag);
+  drawMarks(pen, frame, drag);
+}
+
+async function takePicture(frame) {
+  const card = cards[frame.eye], { canvas, root } = card, bitmap = await bitmapOf(frame.jpeg);
+  if (card.drag) return;
+  card.bitmap?.close();
+  Object.assign(card, { frame, bitmap });
   canvas.dataset.frames = Number(canvas.dataset.frames ?? 0) + 1;
   follow($(".crop", root).region, frame.region?.join(" "));
   if (!frame.votes) return;
-  $(".votes", root).src = `data:image/jpeg;base64,${frame.votes}`;
-  $(".hints", root).textContent = frame.hints.map(sentence).join(" ");
-  $(".hints", root).append(frame.hints.length ? "" : card.modelHint);
+  $(".votes", root).src = jpegSource(frame.votes);
+  $(".hints", root).textContent = frame.hints.map(sentence).join(" ") || card.modelHint;
   card.showPatterns(frame.patterns);
 }
 
-export function showStatus({ eyes, illuminator }) {
+export async function show({ status, pictures }, view) {
+  for (const card of cards) {
+    if (!status) [card.frame, $(".hints", card.root).textContent, $(".state", card.root).textContent] = [null, "", ""];
+    if (!status || (view !== "patterns" && !card.dragging)) card.release();
+    card.root.classList.toggle("lost", !status);
+  }
+  if (status) showStatus(status);
+  await Promise.all(pictures.map(takePicture));
+  if (["setup", "patterns"].includes(view)) cards.forEach(paint);
+}
+
+function showStatus({ eyes, illuminator }) {
   for (const [id, card] of cards.entries()) {
     const eye = eyes.find((each) => each.id === id);
     card.root.hidden = !eye;
     if (!eye) continue;
-    card.root.classList.toggle("lost", Boolean(eye.problem));
+    card.root.classList.toggle("lost", Boolean(eye.problem || eye.ended));
     const model = eye.face_problem ?? (eye.model_problem ? "no eye model" : eye.calibrated ? "calibrated" : "not calibrated");
     const slip = eye.slip_mm > 0.2 ? ` · slipped ${eye.slip_mm.toFixed(1)} mm` : "";
     $(".state", card.root).textContent = `${eye.width ?? "–"}×${eye.height ?? "–"} · ${model}${slip}`;
@@ -116,4 +140,4 @@ export function showStatus({ eyes, illuminator }) {
   for (const bank of illuminator ? ["dark", "bright"] : []) follow($("#illuminator")[bank], illuminator[bank]);
 }
 
-$("#illuminator").onchange = ({ target }) => request("illuminator.set", { [target.name]: target.valueAsNumber });
+$("#illuminator").onchange = ({ target }) => sent(target.form, () => request("illuminator.set", { [target.name]: target.valueAsNumber }));

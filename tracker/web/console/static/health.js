@@ -1,58 +1,45 @@
 // Scrolling traces, and the figures that say whether the stream is well.
 
-import { $, SIDES, axis, colour, element, line, plot } from "./common.js";
+import { $, SIDES, axis, bands, colour, element, line, plot } from "./common.js";
 
-const WINDOW_S = 8, BUDGET_MS = 20;
-const EVENT_COLOURS = { saccade: "#63d2a026", blink: "#ff807733" };
+const WINDOW_S = 8, BUDGET_MS = 20, LONGEST_STEP = 2.5;  // sample periods that a line may span
 const kept = { pupil0: [], pupil1: [], gaze0: [], gaze1: [], saccade: [], blink: [] };
-let now = 0;
-
-export function add(rows) {
-  for (const [kind, ...values] of rows) {
-    kept[kind]?.push(values);
-    now = Math.max(now, values[0]);
-  }
-  for (const kind in kept) kept[kind] = kept[kind].filter(([time]) => time > now - WINDOW_S);
-}
 
 const tile = (label, value, className = "") =>
   element("div", { className: "card" }, element("span", { className: "quiet" }, label), element("strong", { className }, value));
 
-function drawTiles({ eyes }) {
-  const latencies = [...kept.pupil0, ...kept.pupil1].map((row) => row[4]).sort((a, b) => a - b);
-  const p99 = latencies[Math.ceil(0.99 * latencies.length) - 1];
-  $("#tiles").replaceChildren(
-    ...eyes.flatMap(({ id, fps, fps_asked, dropped, valid_share }) => [
-      tile(`${SIDES[id]} eye`, `${fps?.toFixed(0) ?? "–"} fps`, fps < 0.95 * fps_asked ? "bad" : ""),
-      tile("Pupil found", `${(100 * valid_share).toFixed(0)}%`),
-      tile("Dropped", dropped.toLocaleString()),
-    ]),
-    tile(`p99, of ${BUDGET_MS} ms`, `${p99?.toFixed(1) ?? "–"} ms`, p99 <= BUDGET_MS ? "good" : "bad"),
-  );
+function tiles({ id, fps, fps_asked, dropped, valid_share, latency_ms, problem, ended }) {
+  const side = `${SIDES[id]} eye`, p99 = problem || ended ? undefined : latency_ms?.p99;
+  return [
+    tile(`${side}: frame rate, last second`, `${fps?.toFixed(0) ?? "–"} fps`, fps < 0.95 * fps_asked ? "bad" : ""),
+    tile(`${side}: pupil found, last second`, valid_share === null ? "–" : `${(100 * valid_share).toFixed(0)}%`),
+    tile(`${side}: frames dropped since the start`, dropped.toLocaleString()),
+    tile(`${side}: latency p99, last second`, p99 === undefined ? "no frames" : `${p99.toFixed(1)} of ${BUDGET_MS} ms`, p99 <= BUDGET_MS ? "good" : "bad"),
+  ];
 }
 
-// One filled series for each kind of event is far cheaper to draw than a shape for each event.
-function bands(name) {
-  const x = kept[name].flatMap(([start, length]) => [0, 0, length, length].map((after) => start + after - now));
-  const y = kept[name].flatMap(() => [0, 1, 1, 0]);
-  return { name, x, y, yaxis: "y5", mode: "none", fill: "tozeroy", fillcolor: EVENT_COLOURS[name] };
+// With a break wherever samples are missing.
+function broken(rows, column, period, now) {
+  const points = rows.flatMap((row, at) => [...(row[0] - rows[at - 1]?.[0] > LONGEST_STEP * period ? [[null, null]] : []), [row[0] - now, row[column]]]);
+  return [points.map(([x]) => x), points.map(([, y]) => y)];
 }
 
-export function draw(status) {
-  drawTiles(status);
-  const inDegrees = status.eyes.every((eye) => !eye.model_problem), place = inDegrees ? "gaze" : "pupil";
-  const panels = [[place, 1, "y"], [place, 2, "y2"], ["pupil", 3, "y3"], ["pupil", 4, "y4"]];
-  const series = panels.flatMap(([kind, column, yaxis]) =>
-    status.eyes.map(({ id }) => {
-      const rows = kept[kind + id];
-      return line(id, rows.map(([time]) => time - now), rows.map((row) => row[column]), { yaxis, showlegend: yaxis === "y" });
-    }),
-  );
+export function show({ status, rows, now_ns }, view) {
+  const now = now_ns / 1e9, from = status ? Math.max(now - WINDOW_S, status.subject_since_ns / 1e9) : Infinity;
+  for (const [kind, ...values] of rows) kept[kind]?.push(values);
+  for (const kind in kept) kept[kind] = kept[kind].filter(([time]) => time > from);
+  if (view !== "health") return;
+  const eyes = status?.eyes ?? [];
+  $("#tiles").replaceChildren(...eyes.flatMap(tiles));
+  const inDegrees = eyes.every((eye) => !eye.model_problem), place = inDegrees ? "gaze" : "pupil";
+  const series = [[place, 1, "y"], [place, 2, "y2"], ["pupil", 3, "y3"], ["pupil", 4, "y4"]].flatMap(([kind, column, yaxis]) =>
+    eyes.map(({ id, fps_asked, fps }) => line(id, ...broken(kept[kind + id], column, 1 / (fps_asked || fps || 30), now), { yaxis, showlegend: yaxis === "y" })));
+  const shaded = ["saccade", "blink"].map((name) => bands(name, kept[name].map(([start, length]) => [start - now, length]), "y5"));
   const budget = { x: [-WINDOW_S, 0], y: [BUDGET_MS, BUDGET_MS], yaxis: "y4", name: "budget", mode: "lines" };
   budget.line = { color: colour("bad"), dash: "dot", width: 1 };
   const range = inDegrees ? { range: [-32, 32] } : {};
-  return plot($("#traces"), [...Object.keys(EVENT_COLOURS).map(bands), ...series, budget], {
-    xaxis: axis("seconds", { range: [-WINDOW_S, 0], anchor: "y4" }),
+  return plot($("#traces"), [...shaded, ...series, budget], {
+    xaxis: axis("seconds before now", { range: [-WINDOW_S, 0], anchor: "y4" }),
     yaxis: axis(inDegrees ? "right, °" : "x, px", { domain: [0.72, 1], ...range }),
     yaxis2: axis(inDegrees ? "up, °" : "y, px", { domain: [0.42, 0.69], ...range }),
     yaxis3: axis("pupil, px", { domain: [0.21, 0.39] }),

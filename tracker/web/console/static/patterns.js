@@ -15,9 +15,11 @@ function fill(tile, { name, uses, pixels, bright, protected: kept }) {
   const side = (canvas.width = canvas.height = pixels.length);
   const shades = pixels.flat().flatMap((shade) => [...Array(3).fill(bright ? 255 - shade : shade), 255]);
   canvas.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(shades), side), 0, 0);
-  counter.textContent = `${uses.toLocaleString()} ×`;
+  counter.textContent = `${uses.toLocaleString()} uses`;
   title.textContent = tile.title = name;
-  $("button", tile).ariaPressed = kept;
+  const [protect, remove] = tile.querySelectorAll("button");
+  Object.assign(protect, { ariaPressed: kept, textContent: kept ? "✓ Protected" : "Protect" });
+  remove.hidden = kept;
 }
 
 // Returns the function that shows the set.
@@ -37,15 +39,18 @@ export function patternsOf(eye, card) {
   };
   return (patterns) => {
     if (!list.checkVisibility()) return;
+    // Tiles keep their places, and leave gaps, while someone is about to press one.
+    const inUse = list.matches(":hover, :focus-within");
     for (const [id, tile] of tiles) {
       if (patterns.some((pattern) => pattern.id === id)) continue;
+      tile.replaceChildren();
+      if (inUse) continue;
       tile.remove();
       tiles.delete(id);
     }
-    // Tiles keep their places while someone is about to press one.
-    const inUse = list.matches(":hover, :focus-within");
     for (const pattern of patterns.sort((a, b) => b.uses - a.uses)) {
-      if (!tiles.has(pattern.id)) tiles.set(pattern.id, list.appendChild(makeTile(eye, pattern.id)));
+      if (!tiles.get(pattern.id)?.firstChild) tiles.get(pattern.id)?.remove();
+      if (!tiles.get(pattern.id)?.isConnected) tiles.set(pattern.id, list.appendChild(makeTile(eye, pattern.id)));
       if (!inUse) list.append(tiles.get(pattern.id));
       fill(tiles.get(pattern.id), pattern);
     }

@@ -1,36 +1,41 @@
 // Starting, annotating, listing and exporting recordings.
 
-import { $, act, download, element, notice, onSubmit } from "./common.js";
+import { $, act, button, dated, download, element, notice, onChange, onSubmit, request, row } from "./common.js";
+import { fileOptions } from "./examination.js";
+import * as review from "./review.js";
 
-let recording, listedFor;
-
-function row({ file, bytes, time }) {
-  const button = (label, onclick) => element("button", { onclick }, label);
-  const exporter = (format) => async () => download(await act("export", { file, format }), file.replace(/\.mcap$/, `-${format}.zip`));
-  const when = new Date(1000 * time).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
-  const actions = [
-    button("Analyse", () => act("open", { file, kind: $("#examination").kind.value })),
-    button("CSV", exporter("csv")),
-    button("BIDS", exporter("bids")),
-  ];
-  const size = element("td", { className: "quiet", title: when }, `${(bytes / 1e6).toFixed(1)} MB`);
-  return element("tr", {}, element("td", { title: when }, file), size, element("td", { align: "right" }, ...actions));
+async function save(file, format) {
+  const response = await act("export", { file, format });
+  const [name, warning] = ["x-name", "x-warning"].map((key) => decodeURIComponent(response.headers.get(key)));
+  download(await response.blob(), name);
+  if (warning) notice(warning, "bad");
 }
 
-export async function showStatus(status, inView) {
-  recording = status.recording;
+function entry({ file, bytes, time }) {
+  const size = element("span", { className: "quiet", title: dated(1000 * time) }, `${(bytes / 1e6).toFixed(1)} MB`);
+  return row(file, size, [
+    button("Review", () => review.open(file)),
+    button("Analyse", () => act("analyse", { file, ...fileOptions() })),
+    button("CSV", () => save(file, "csv")),
+    button("BIDS", () => save(file, "bids")),
+  ]);
+}
+
+const list = onChange(async (wanted) => wanted && $("#recordings").replaceChildren(...(await act("recordings")).map(entry)));
+
+export function show({ status, progress, now_ns }, view) {
+  const recording = status?.recording;
   $("#recording-now").hidden = !recording;
-  $("#record button").textContent = recording ? "Stop" : "Start";
-  $("#annotate button").disabled = !recording;
-  const state = JSON.stringify([inView, recording, status.pid]);
-  if (state === listedFor) return;
-  listedFor = state;
-  if (inView) $("#recordings").replaceChildren(...(await act("recordings")).map(row));
+  $("#record .main").disabled = Boolean(recording);
+  $("#stop-recording").disabled = $("#annotate button").disabled = !recording;
+  $("#with-scene").hidden = !status?.scene;
+  list(view === "examine" && Boolean(now_ns), recording, status?.pid, Boolean(progress));
 }
 
-onSubmit($("#record"), ({ title }) => act("record", { on: !recording, name: title || $("#subject").person.value }));
+onSubmit($("#record"), (fields) => act("start_recording", fields));
+$("#stop-recording").onclick = () => act("stop_recording");
 onSubmit($("#annotate"), async ({ label }) => {
-  await act("annotate", { label });
+  await request("recording.mark", { label });
   $("#annotate").reset();
   notice(`marked “${label}”`);
 });

@@ -5,6 +5,7 @@ const words = document.getElementById("words");
 const markers = document.getElementById("markers");
 const stripes = document.getElementById("stripes");
 const MOST_FLASHES_HZ = 3;  // WCAG's limit, for people with photosensitive epilepsy
+const ABANDONED_S = 5;  // after which a target is taken down, in case its procedure has died
 const GREY = 0.376;
 let socket, awaited, glide, delayed, pinned = false, shade = GREY, brightenedAt = -Infinity;
 
@@ -60,8 +61,9 @@ function show(note) {
     if (places.length > 1) glide = target.animate(places, { duration: 1000 * seconds, fill: "forwards" });
   }
   awaited = wait ? cue : null;
+  if (path) delayed = setTimeout(rest, 1000 * (seconds + ABANDONED_S));
   // The second callback comes once the first frame with the target has been painted.
-  if (!wait) requestAnimationFrame(() => requestAnimationFrame(() => say({ shown: cue })));
+  if (cue && !wait) requestAnimationFrame(() => requestAnimationFrame(() => say({ shown: cue })));
 }
 
 // For a scene camera. Their sizes are shares of the screen's height, and each has a white border.
