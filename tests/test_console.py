@@ -5,8 +5,11 @@ import http.client
 import json
 import re
 import shutil
+import subprocess
+import sys
 import time
 import zipfile
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import cv2
@@ -428,3 +431,17 @@ def test_a_slow_tab_gets_the_newest_frame_and_no_backlog(address):
         time.sleep(1)
         with pytest.raises(TimeoutError):
             socket.recv(0.2)
+
+
+def test_the_web_page_example_shows_gaze(page, patient):
+    example = [
+        sys.executable,
+        Path(__file__).parents[1] / "examples/web_page.py",
+        str(patient.port),
+    ]
+    with subprocess.Popen(example, stdout=subprocess.PIPE, text=True) as served:
+        try:
+            page.goto(served.stdout.readline().split()[-1])
+            expect(page.locator("h1")).to_contain_text("°,")
+        finally:
+            served.terminate()

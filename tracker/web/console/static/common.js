@@ -19,11 +19,16 @@ export function notice(text, kind = "good") {
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => ($("#notice").hidden = true), kind === "bad" ? 12000 : 4000);
 }
-addEventListener("unhandledrejection", ({ reason }) => notice(reason.message, "bad"));
+// A refusal is the operator's to read. Any other error is the page's own, and is logged too.
+class Refusal extends Error {}
+addEventListener("unhandledrejection", (event) => {
+  notice(event.reason.message, "bad");
+  if (event.reason instanceof Refusal) event.preventDefault();
+});
 
 export async function post(path, body) {
   const response = await fetch(path, { method: "POST", body });
-  if (response.status === 400) throw new Error((await response.json()).error);
+  if (response.status === 400) throw new Refusal((await response.json()).error);
   if (!response.ok) throw new Error("the console failed; its terminal says why");
   return response.headers.has("x-name") ? response : (await response.json()).result;
 }
