@@ -1,4 +1,4 @@
-"""Both examinations on rendered subjects: pixels, tracker, eye model, finding."""
+"""The examinations on rendered subjects: pixels, tracker, eye model, finding."""
 
 import collections
 import itertools
@@ -18,11 +18,20 @@ from tracker.core.eyes import EYES
 from tracker.core.targets import Target
 from tracker.exams import palsy, strabismus
 from tracker.exams.palsy.decision import BOTH, OTHER
-from tracker.exams.registry import examination
+from tracker.exams.registry import EXAMINATIONS, examination
 from tracker.exams.results import INCONCLUSIVE, NONE
 from tracker.exams.runner import examine
 from tracker.procedures.layouts import Field, Step
-from tracker.simulation.conditions import INO, MODERATE, PALSY, SQUINTS, Condition
+from tracker.simulation.conditions import (
+    AFFERENT,
+    BEATS,
+    INO,
+    MODERATE,
+    NYSTAGMUS,
+    PALSY,
+    SQUINTS,
+    Condition,
+)
 from tracker.simulation.faults import Faults
 from tracker.traces.traces import Traces
 
@@ -30,7 +39,7 @@ FIELD = Field(-20, 20, 14, 570)
 EACH = 8  # subjects of each kind
 REPEATS = 3  # of the five in a real examination, to save rendering
 SQUINT_SIZES_PD = (12, 18, 24, 30, 45, 60)
-FAULTY_EACH = 3  # subjects in each cell
+FAULTY_EACH = 1  # subjects in each cell
 
 
 class Case(NamedTuple):
@@ -112,7 +121,7 @@ def _squint_row(kind: int, name: str) -> list[object]:
                     errors.append(np.hypot(*([found.horizontal_pd, found.vertical_pd] - true)))
         found = result.finding if manifest else result.latent and result.latent.finding
         named += found == {"hypertropia": "vertical"}.get(name, name)
-    counts = f"{named} of {len(cases)}", f"{measured} of {5 * len(cases)}"
+    counts = f"{named} of {len(cases)}", f"{measured} of {len(strabismus.POSITIONS) * len(cases)}"
     return [name, *counts, f"{np.mean(errors):.1f}", f"{max(errors):.1f}"]
 
 
@@ -131,7 +140,9 @@ def _starts_s(script: Iterable[Step]) -> list[tuple[float, Target]]:
 def faults_in(exam: str, rng: np.random.Generator) -> dict[str, Faults]:
     """Each falls where it does the most harm, or else anywhere."""
     starts = _starts_s(examination(exam).script(FIELD, REPEATS))
-    covers = [s for s, t in starts if t.covered == 0 and not t.closed] or [starts[20][0]]
+    covers = [s for s, t in starts if t.covered == 0 and not t.closed] or [
+        starts[min(20, len(starts) - 4)][0]
+    ]
     anywhere_s, way = rng.uniform(3, starts[-1][0]), rng.choice([-1, 1])
 
     def slip(size_mm: float, at_s: float) -> Faults:
@@ -156,6 +167,15 @@ def _conditions(exam: str, index: int) -> dict[str, tuple[Condition, str]]:
     if exam == palsy.EXAMINATION.name:
         wanted = "healthy", "palsy, 30 to 60%", "palsy of both eyes", "internuclear ophthalmoplegia"
         return {name: kinds(2 * index)[name] for name in wanted}
+    if exam == "nystagmus":
+        way = list(BEATS)[index % 4]
+        return {
+            "healthy": (Condition(), NONE),
+            "6°/s": (Condition(NYSTAGMUS, (0, 1), 6, beats=way), way),
+        }
+    if exam == "reflex":
+        afferent = Condition(AFFERENT, (index % 2,), 0.5), f"afferent-{EYES[index % 2]}"
+        return {"healthy": (Condition(), "reactive"), "afferent defect": afferent}
     return {
         "healthy": (Condition(), NONE),
         "12 PD in": (Condition("esotropia", (index % 2,), 12), "esotropia"),
@@ -166,19 +186,20 @@ def _conditions(exam: str, index: int) -> dict[str, tuple[Condition, str]]:
 
 def faulty_cases(exam: str, first_seed: int, each: int) -> Iterator[tuple[str, str, Case]]:
     """With the names of their faults and conditions."""
-    seeds = itertools.count(first_seed)
+    seeds, script = itertools.count(first_seed), examination(exam).script(FIELD, REPEATS)
+    covers = any(
+        target.covered is not None and not target.closed for _, target in _starts_s(script)
+    )
     for index in range(each):
         for name, (condition, truth) in _conditions(exam, index).items():
             for fault, faults in faults_in(exam, np.random.default_rng(next(seeds))).items():
-                if exam == strabismus.EXAMINATION.name or "cover" not in faults.ignores:
+                if covers or "cover" not in faults.ignores:
                     yield fault, name, Case(exam, next(seeds), condition, truth, faults=faults)
 
 
-def rendered_faults(setup: Setup) -> None:
-    for exam in ("palsy", "strabismus"):
-        faults, names, cases = zip(
-            *faulty_cases(exam, 2 * subjects.FIRST_SEED, FAULTY_EACH), strict=True
-        )
+def rendered_faults(setup: Setup, exams: Iterable[str] = (), each: int = FAULTY_EACH) -> None:
+    for exam in exams or EXAMINATIONS.names():
+        faults, names, cases = zip(*faulty_cases(exam, 2 * subjects.FIRST_SEED, each), strict=True)
         cells = collections.defaultdict[tuple[str, str], list[tuple[str, str]]](list)
         causes = collections.defaultdict[str, set[str]](set)
         for fault, name, case, result in zip(

@@ -1,6 +1,7 @@
 """The palsy finding on real healthy traces: as they are, with a weak muscle, and with faults."""
 
 import collections
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
@@ -9,8 +10,10 @@ from benchmarks import real_traces as real
 from benchmarks.peers import Setup
 from benchmarks.scoring import cell, print_table
 from tracker.core.eyes import EYES, OUTWARDS
+from tracker.exams.palsy import decision, measures
 from tracker.exams.palsy.analysis import PalsyResult, analyse
-from tracker.exams.palsy.decision import BOTH, OTHER
+from tracker.exams.palsy.decision import BOTH, OTHER, Norms
+from tracker.exams.palsy.measures import BothEyes
 from tracker.exams.results import INCONCLUSIVE, NONE
 from tracker.simulation.conditions import LAG_S, MODERATE
 from tracker.traces.traces import Traces
@@ -86,3 +89,54 @@ def palsy_faults(setup: Setup) -> None:
 
     rows = (row(name, fault) for name, fault in real.faults(np.random.default_rng(1)).items())
     print_table("Real traces: right / inconclusive / wrong", ["", *conditions], rows)
+
+
+def _norms_from(cases: list[tuple[BothEyes, str]]) -> Norms:
+    """The healthy means, and then the margins that name most while a false finding costs five."""
+    eyes = [eye for found, truth in cases if truth == NONE for eye in found.eyes]
+    lag_s, briskness, range_ratio = [
+        float(np.median([value.value for eye in eyes if (value := getattr(eye, name))]))
+        for name in ("lag_s", "briskness", "range_ratio")
+    ]
+
+    def merit(norms: Norms) -> int:
+        found = ((decision.of_both_eyes(each, norms).finding, truth) for each, truth in cases)
+        return sum(
+            1 if ours == truth else -5 * (ours not in (NONE, INCONCLUSIVE)) for ours, truth in found
+        )
+
+    return max(
+        (
+            Norms(lag_s, briskness, range_ratio, *margins)
+            for margins in itertools.product((3, 4, 6), (1, 2))
+        ),
+        key=merit,
+    )
+
+
+def palsy_held_out(setup: Setup) -> None:
+    """Each person is judged with norms and margins that were set on the others alone."""
+    healthy, lag_s = real.healthy_traces(setup.data), MODERATE * LAG_S
+    models = {
+        "healthy": [(traces, NONE) for traces in healthy],
+        "30% short, 35 ms late going out": weak(healthy, real.lagging(MODERATE, lag_s)),
+        "30% short, 35 ms late anywhere on that side": weak(
+            healthy, real.lagging_on_its_side(MODERATE, lag_s)
+        ),
+        "30% short, no faster than 160°/s": weak(healthy, real.slowed(MODERATE, 160)),
+        "full range, no faster than 160°/s": weak(healthy, real.slowed(0, 160)),
+        "30% short, and not slow": weak(healthy, real.lagging(MODERATE, 0)),
+    }
+    cases = [
+        (name, t.subject, measures.of_both_eyes(t), truth)
+        for name, own in models.items()
+        for t, truth in own
+    ]
+    people, cells = {traces.subject for traces in healthy}, collections.defaultdict(list)
+    for person in people:
+        norms = _norms_from([(found, truth) for _, who, found, truth in cases if who != person])
+        for name, who, found, truth in cases:
+            if who == person:
+                cells[name].append((decision.of_both_eyes(found, norms).finding, truth))
+    rows = ([name, cell(cells[name])] for name in models)
+    print_table(f"{len(people)} people, each held out", ["", "right / inconclusive / wrong"], rows)

@@ -1,5 +1,6 @@
 """Healthy volunteers' traces, with modelled deficits and a rig's faults laid over them."""
 
+import csv
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +21,11 @@ Muscle = Callable[[Floats, float], Floats]  # from a healthy position, growing i
 
 def healthy_traces(data: Path) -> list[Traces]:
     """Long recordings are also cut into pieces, as short as an examination."""
-    whole = [read_traces(path) for path in sorted(data.glob("gaze/healthy-*/recordings/*.csv"))]
+    whole = [
+        replace(read_traces(index.parent / row["file"]), subject=row["subject"] or row["file"])
+        for index in sorted(data.glob("gaze/healthy-*/index.csv"))
+        for row in csv.DictReader(index.read_text().splitlines())
+    ]
     return whole + [
         traces.between(start, start + PIECE_S)
         for traces in whole

@@ -29,11 +29,14 @@ HEALTHY_RANGE, RANGE_SPREAD = 0.02, 0.03
 
 # The hypotheses. Severity is the share of a muscle's pull that is lost.
 SEVERITIES = (0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.65, 0.8, 0.95)
+NEARLY_COMPLETE = 0.65
 MODERATE = 0.3  # what `none` rules out
 MILD = 0.2  # under this, only an eye that is both late and short stands out from healthy ones
 LAG_S = 0.035 / MODERATE  # at which a 20° saccade peaks near a partial palsy's 160°/s
 SACCADE_S = 0.035  # a lag this long halves a usual saccade's peak velocity
 MODELLED_TO = 0.15  # of its effect: how closely a hypothesis's measures are known
+CAPPED = 0.4  # of the usual lag, in an eye whose speed has a ceiling: only large saccades show it
+MIDLINE_TO = 0.15  # how well the share on each side is known, of a shift that crosses it
 SPILLS = 0.1  # of its effect on one side, into the measure of the other
 RARE = 1.5  # the misfit that two short eyes start with, since one and an unequal gain look the same
 
@@ -41,6 +44,7 @@ RARE = 1.5  # the misfit that two short eyes start with, since one and an unequa
 GAIN_SPREAD = 0.12  # between two eyes' gains, as a logarithm; 25% is then not a surprise
 OFFSET_SPREAD_S = 0.03  # between two cameras' clocks, when nothing measures it
 IN_STEP_S, OUT_OF_STEP = 0.003, 3.0  # most rigs are within that; the misfit of one that is not
+PLACES_SHARE = 0.85  # of its weight, for the lag in each place, since one person's go together
 OUTLIERS = 5  # degrees of freedom of Student's t, so that no single measure can decide alone
 
 # Margins of fit. They were set on the volunteers' traces, with modelled deficits and faults.
@@ -61,6 +65,16 @@ REPEAT = "repeat it with wide, brisk looks to the left, right, up and down, five
 TOO_FEW = Verdict(INCONCLUSIVE, f"the movements are too few or too noisy to judge; {REPEAT}")
 
 
+class Norms(NamedTuple):
+    """What was set on the volunteers, so that a benchmark can set it again without some of them."""
+
+    lag_s: float = HEALTHY_LAG_S
+    briskness: float = HEALTHY_BRISKNESS
+    range_ratio: float = HEALTHY_RANGE
+    names_a_deficit: float = NAMES_A_DEFICIT
+    names_the_eye: float = NAMES_THE_EYE
+
+
 class Unknown(NamedTuple):
     """A fault of the rig that adds to one side's measure, and takes as much from the other's."""
 
@@ -77,6 +91,15 @@ class Hypothesis(NamedTuple):
     lags_s: tuple[float, float]
     ranges: tuple[float, float]
     rarity: float = 0.0  # a misfit that it starts with
+    returning_s: tuple[float, float] | None = None  # the lags short of the midline, if they differ
+    slowness: float = 1.0  # the share of its lags that shows in peak velocity
+    ruled_out: bool = True  # by `none`, if it is moderate
+
+    def mirrored(self) -> "Hypothesis":
+        returning_s = self.returning_s and self.returning_s[::-1]
+        return self._replace(
+            lags_s=self.lags_s[::-1], ranges=self.ranges[::-1], returning_s=returning_s
+        )
 
 
 def _in_one_eye(eye: int, severity: float) -> list[Hypothesis]:
@@ -96,13 +119,13 @@ def _in_one_eye(eye: int, severity: float) -> list[Hypothesis]:
         typical,
         typical._replace(ranges=(0, 0)),
         typical._replace(reason=FALLS_SHORT, lags_s=(0, 0)),
-        # An eye that lags anywhere on its side is late coming back too. How much of that each
-        # direction shows depends on how many shifts cross the midline.
-        *(
-            late_there._replace(lags_s=(out * lag_s, -back * lag_s))
-            for out, back in ((0.8, 0.3), (0.5, 0.5), (0.3, 0.4))
-        ),
+        typical._replace(reason=FALLS_SHORT, lags_s=(CAPPED * lag_s, 0), ruled_out=False),
+        # An eye that lags anywhere on its side is late coming back too, and nowhere else.
+        # How slow it seems depends on how many shifts cross the midline.
+        *(late_there._replace(returning_s=(0, -lag_s), slowness=share) for share in (0.1, 0.6)),
     ]
+    # One that cannot pass the midline is late that way too, since it has nowhere to come back from.
+    palsies += [typical._replace(returning_s=(lag_s, -lag_s))] * (severity >= NEARLY_COMPLETE)
     others = [slow_inwards, slow_inwards._replace(ranges=(0, -short)), short_inwards]
     return palsies + others * (severity > MILD)
 
@@ -128,8 +151,7 @@ def hypotheses() -> list[Hypothesis]:
     every = [Hypothesis(NONE, "the eyes move together in both directions", 0, (0, 0), (0, 0))]
     for severity in SEVERITIES:
         every += _in_one_eye(RIGHT, severity) + _in_both_eyes(severity)
-        for each in _in_one_eye(LEFT, severity):
-            every.append(each._replace(lags_s=each.lags_s[::-1], ranges=each.ranges[::-1]))
+        every += [each.mirrored() for each in _in_one_eye(LEFT, severity)]
     return every
 
 
@@ -165,21 +187,35 @@ def _offset_left_over(offset_s: Estimate | None) -> Unknown:
     return Unknown(values_s, misfits + np.minimum(out_of_step, OUT_OF_STEP))
 
 
-def _misfits(measures: BothEyes) -> Floats:
+def _lag_misfit(measures: BothEyes, out_s: Floats, back_s: Floats, healthy_s: float) -> Floats:
+    offset = _offset_left_over(measures.offset_s)
+    total = np.tile(offset.misfits, (len(out_s), 1))
+    for eye, beyond, lag_s in measures.lags:
+        own = beyond * out_s[:, [eye]] + (1 - beyond) * back_s[:, [eye]]
+        modelling_error = MODELLED_TO * abs(own) + SPILLS * abs(out_s[:, [1 - eye]] * (own == 0))
+        modelling_error += MIDLINE_TO * 4 * beyond * (1 - beyond) * abs(out_s - back_s)[:, [eye]]
+        error = np.hypot(math.hypot(lag_s.error, LAG_SPREAD_S), modelling_error)
+        residuals = lag_s.value - healthy_s - own - (1 - 2 * eye) * offset.values
+        total += PLACES_SHARE * (_surprise(residuals, error) + np.log(error / error[0]))
+    return total.min(axis=1)
+
+
+def _misfits(measures: BothEyes, norms: Norms) -> Floats:
     lags_s = np.array([hypothesis.lags_s for hypothesis in hypotheses()])
     ranges = np.array([hypothesis.ranges for hypothesis in hypotheses()])
-    briskness = HEALTHY_BRISKNESS - np.sign(lags_s) * np.log1p(abs(lags_s) / SACCADE_S)
-    offset, gain = _offset_left_over(measures.offset_s), _unknown(GAIN_SPREAD)
-    eyes = measures.eyes
+    back_s = np.array([each.returning_s or each.lags_s for each in hypotheses()])
+    usual_s = lags_s * np.array([each.slowness for each in hypotheses()])[:, None]
+    briskness = norms.briskness - np.sign(usual_s) * np.log1p(abs(usual_s) / SACCADE_S)
+    eyes, gain = measures.eyes, _unknown(GAIN_SPREAD)
     return (
         np.array([hypothesis.rarity for hypothesis in hypotheses()])
-        + _misfit([e.lag_s for e in eyes], HEALTHY_LAG_S + lags_s, LAG_SPREAD_S, offset)
+        + _lag_misfit(measures, lags_s, back_s, norms.lag_s)
         + _misfit([e.briskness for e in eyes], briskness, BRISKNESS_SPREAD, _unknown(0))
-        + _misfit([e.range_ratio for e in eyes], HEALTHY_RANGE + ranges, RANGE_SPREAD, gain)
+        + _misfit([e.range_ratio for e in eyes], norms.range_ratio + ranges, RANGE_SPREAD, gain)
     )
 
 
-def of_both_eyes(measures: BothEyes) -> Verdict:
+def of_both_eyes(measures: BothEyes, norms: Norms = Norms()) -> Verdict:
     right, left = (measures.eyes[eye].range_ratio for eye in (RIGHT, LEFT))
     ratios = [right.value, left.value] if right and left else [0.0]
     if min(ratios) < math.log(STILL) and max(ratios) > -math.log(STILL):
@@ -187,15 +223,15 @@ def of_both_eyes(measures: BothEyes) -> Verdict:
     if not all(eye.lag_s or eye.range_ratio for eye in measures.eyes):
         return Verdict(INCONCLUSIVE, f"there is too little movement to one side; {REPEAT}")
 
-    misfits, every = _misfits(measures), hypotheses()
+    misfits, every = _misfits(measures, norms), hypotheses()
     healthy, best = misfits[0], every[misfits.argmin()]
     if misfits.min() > UNEXPLAINED:
         return Verdict(
             INCONCLUSIVE, f"its measures contradict each other; check the headset, and {REPEAT}"
         )
-    if healthy - misfits.min() > NAMES_A_DEFICIT:
+    if healthy - misfits.min() > norms.names_a_deficit:
         rivals = misfits[[hypothesis.finding != best.finding for hypothesis in every]]
-        if rivals.min() - misfits.min() > NAMES_THE_EYE:
+        if rivals.min() - misfits.min() > norms.names_the_eye:
             return Verdict(best.finding, best.reason)
         if not measures.offset_s:
             return Verdict(
@@ -206,7 +242,7 @@ def of_both_eyes(measures: BothEyes) -> Verdict:
         return Verdict(INCONCLUSIVE, f"there is an asymmetry, but its eye is not clear; {REPEAT}")
 
     # A deficit of range alone needs wide movements to show, so only those that lag are ruled out.
-    moderate = [c.severity >= MODERATE and any(c.lags_s) for c in every]
+    moderate = [c.severity >= MODERATE and any(c.lags_s) and c.ruled_out for c in every]
     if misfits[moderate].min() - healthy > RULES_OUT and healthy - misfits.min() < BORDERLINE:
         return Verdict(NONE, every[0].reason)
     return TOO_FEW

@@ -24,7 +24,7 @@ SWEEP_DEG_S, LEAST_SWEEP_S, CAUGHT_UP_S = (4.0, 60.0), 0.8, 0.4
 STANDARD_DEG = 15.0  # the size at which peak velocity is given
 # For each rate in Hz, the share of the peak velocity at 500 Hz that is still measured in saccades
 # of 10° or more. From `python -m benchmarks frame-rate`.
-PEAK_SHARES = {30: 0.5, 60: 0.7, 100: 0.85, 250: 0.97, 500: 1.0}
+PEAK_SHARES = {30: 0.57, 60: 0.76, 100: 0.83, 250: 1.0}
 # How far single measures scatter, at the least.
 LATENCY_SPREAD_S, GAIN_SPREAD, PEAK_SPREAD = 0.01, 0.03, 0.05
 

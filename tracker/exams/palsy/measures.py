@@ -1,6 +1,7 @@
 """What is measured of each eye's abduction. `decision` says what it means."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -37,9 +38,18 @@ class Abduction(NamedTuple):
     crossing: Estimate | None  # degrees of esotropia gained for each degree of gaze
 
 
+class LagInPlace(NamedTuple):
+    """Of one eye's abducting shifts that lie in about the same place."""
+
+    eye: int
+    beyond: float  # the share of their travel that is on its own side of the midline
+    lag_s: Estimate
+
+
 class BothEyes(NamedTuple):
     eyes: list[Abduction]  # with the offset taken out
     offset_s: Estimate | None  # by which the left camera is late; None if it is not known
+    lags: list[LagInPlace]
 
 
 class OneEye(NamedTuple):
@@ -75,6 +85,17 @@ def _lag(shifts: Shifts, eye: int) -> Estimate | None:
     return pooled(lags_s, np.hypot(errors_s, YOKING_S))
 
 
+def _lags_by_place(shifts: Shifts, eye: int, midline_deg: float) -> Iterator[LagInPlace]:
+    """Coming back from the other side, crossing, and going out."""
+    going = shifts.take(OUTWARDS[eye] * shifts.leading_deg > 0)
+    ends_deg = OUTWARDS[eye] * ((going.start_deg + going.size_deg).mean(axis=1) - midline_deg)
+    beyond = (ends_deg / abs(going.size_deg.mean(axis=1))).clip(0, 1)
+    for place in range(3):
+        own = np.digitize(beyond, (0.25, 0.75)) == place
+        if lag_s := _lag(going.take(own), eye):
+            yield LagInPlace(eye, float(beyond[own].mean()), lag_s)
+
+
 def of_both_eyes(traces: Traces) -> BothEyes:
     right, left = traces.eyes[RIGHT], traces.eyes[LEFT]
     offset_s = Estimate(0.0, 0.0, 0) if traces.one_camera else camera_offset(right, left)
@@ -104,7 +125,8 @@ def of_both_eyes(traces: Traces) -> BothEyes:
                 crossing,
             )
         )
-    return BothEyes(eyes, offset_s)
+    lags = [each for eye in (RIGHT, LEFT) for each in _lags_by_place(shifts, eye, midline_deg)]
+    return BothEyes(eyes, offset_s, lags)
 
 
 def of_one_eye(traces: Traces) -> OneEye:

@@ -213,6 +213,8 @@ def _judged(trials: list[_Trial], afferent: Estimate | None) -> Verdict:
     if pairs and min(shares := np.median(pairs, axis=0)) < UNEQUAL_BELOW * max(shares):
         sizes = "the right pupil constricts by {:.0%}, and the left by {:.0%}"
         return Verdict(UNEQUAL, sizes.format(*shares))
+    if not any(each.light.timed for each in trials):
+        return Verdict(REACTIVE, "a clear constriction was seen")
     answered = sum(any(r.start_s for r in t.responses.values()) for t in trials)
     return Verdict(REACTIVE, f"a constriction followed {answered} of {len(trials)} flashes")
 
