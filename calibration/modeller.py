@@ -74,6 +74,10 @@ class Modeller:
             self._began_s = self._fitted_s = self._worked_s = sample.time_s
         self._waiting.append(sample)
 
+    @property
+    def fitting(self) -> bool:
+        return self._steps is not None
+
     def work(self, now_s: float, iris: Scale | None) -> None:
         """Call it after each frame. It does as much as the time since the last one has earned."""
         every_s = min(max((now_s - self._began_s) / 10, FIT_EVERY_S[0]), FIT_EVERY_S[1])

@@ -4,11 +4,11 @@ import functools
 import hashlib
 import inspect
 import re
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
 import platformdirs
 
 from tracker.core.errors import InputError
@@ -18,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough freedom to vectorise sums, while NaN and infinity keep their meaning.
 FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
+_interpreting = threading.Event()
 _ROOT = Path(__file__).parents[1]
 _OWN_IMPORT = re.compile(rb"^from ((?:tracker|calibration)[\w.]*) import (\([^)]*\)|.*)", re.M)
 
@@ -39,6 +40,8 @@ def cache_folder(source: Path) -> Path | None:
 
     Numba notices edits only in a kernel's own file, so the name covers all that the file imports.
     """
+    import numba
+
     files, unread = set(), {source}
     while unread:
         files.add(file := unread.pop())
@@ -53,8 +56,20 @@ def cache_folder(source: Path) -> Path | None:
     return folder
 
 
+def interpret_kernels() -> None:
+    """Leave those declared from now on as plain Python, in a process that gives them little to do.
+
+    That saves it Numba's hundred megabytes.
+    """
+    _interpreting.set()
+
+
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, cached on disk and free of the GIL."""
+    if _interpreting.is_set():
+        return function
+    import numba
+
     folder = cache_folder(Path(inspect.getfile(function)))
     compiler = numba.njit(
         nogil=True,

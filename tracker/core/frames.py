@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from calibration.slippage import Slip
 
 
+OLDEST_NS = 100_000_000  # an eye's loop that has fallen behind catches up on frames up to this old
+
+
 class Frame(NamedTuple):
     image: Bytes  # grey, or BGR if its camera's role is in colour; the receiver's to keep
     frame_id: int  # counts the source's frames from 0, so a gap is a drop
@@ -57,7 +60,7 @@ class Source(Protocol):
     def wait_until_ready(self) -> None: ...
 
     def read(self) -> Frame | None:
-        """Wait for a frame and return the newest; None once the source has ended or is closed."""
+        """The next frame that is not too old; None once the source has ended or is closed."""
 
     def close(self) -> None:
         """Stop. May be called from another thread than the reader's."""

@@ -25,8 +25,7 @@ from tracker.stream.sample_messages import pupil_2d
 
 LATENCIES_KEPT = 20_000
 GIVE_WAY_S = 0.003  # to the other eye and to subscribers, before work that can wait
-SAMPLES_KEPT = 2000  # that wait to be sorted into events, as rows of these columns:
-TIME, DEGREES, CONFIDENCE, MODELLED, CALIBRATED, STARTED = 0, slice(1, 3), 3, 4, 5, 6
+SAMPLES_KEPT = 2000  # that wait to be sorted into events, as rows of the columns in `event_finding`
 
 
 class Counts(NamedTuple):
@@ -97,7 +96,7 @@ class EyeLoop:
             previews.offer(self.id, frame, timestamp)
             # Never more than a share of the idle time, so it cannot make the loop fall behind.
             pause_s = min(GIVE_WAY_S, (pause_s + (start_ns - done_ns) / SECOND) / 2)
-            if pause_s > GIVE_WAY_S / 4:
+            if pause_s > GIVE_WAY_S / 4 and estimator.has_work:
                 sleep(pause_s)
             with self.between_frames:
                 if (watched := self.watched) is not None and pupil.valid:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from firmware_config.rig import Camera, Rig, Role, View, is_simulator
 from tracker.core.errors import InputError
-from tracker.core.frames import Source
+from tracker.core.frames import OLDEST_NS, Source
 from tracker.recording.layout import is_recording
 from tracker.sources import simulator
 from tracker.sources.cameras.live import CameraSource, LiveCamera
@@ -45,7 +45,8 @@ def open_sources(
     def paced(camera: Camera, images: Iterable[Timed], fps: float, ahead: int) -> Source:
         name, view = camera.source, camera.view
         views = ((i if i is None else apply_view(i, view, name), s / rig.speed) for i, s in images)
-        return PacedSource(name, views, fps * rig.speed, clock, ahead)
+        oldest_ns = OLDEST_NS if camera.settings.role is Role.EYE else 0
+        return PacedSource(name, views, fps * rig.speed, clock, ahead, oldest_ns)
 
     def opened(camera: Camera) -> Source:
         if is_camera(camera.source):

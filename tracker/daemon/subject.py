@@ -9,7 +9,7 @@ from tracker.core.errors import InputError
 from tracker.core.eyes import EYES
 from tracker.core.targets import CALIBRATION, DRIFT, IDENTIFY, LOOK_AROUND, VALIDATION, Target
 from tracker.daemon import journal
-from tracker.daemon.event_finding import EventLink
+from tracker.daemon.event_link import EventLink
 from tracker.daemon.eye import EyeLoop
 from tracker.detection.tracker import PupilTracker
 from tracker.stream.event_messages import event_messages

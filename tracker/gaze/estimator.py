@@ -118,6 +118,12 @@ class GazeEstimator:
         scale_error = math.hypot(self.model.scale_error, self._handover.size)
         return Gaze(pupil, True, *self._handover.output(found, time_s, self.frozen), scale_error)
 
+    @property
+    def has_work(self) -> bool:
+        """Whether `improve` will take any time."""
+        looks = self._pending and self._now_s - self._looked_s >= LOOK_EVERY_S
+        return bool(looks or (self._modeller and self._modeller.fitting))
+
     def improve(self) -> None:
         """What need not delay the sample. It takes a fraction of a millisecond."""
         if self._pending and self._now_s - self._looked_s >= LOOK_EVERY_S:

@@ -60,4 +60,4 @@ def open_scene(scene: Scene, timeline: Timeline, loop: bool, patient: bool) -> S
         (i if i is None else as_filmed(i, scene), lasts_s)
         for i, lasts_s in looped(footage, fps, bool(scene.fps), loop)
     )
-    return PacedSource(scene.source, images, fps, timeline, FRAMES_AHEAD)
+    return PacedSource(scene.source, images, fps, timeline, FRAMES_AHEAD, oldest_ns=0)

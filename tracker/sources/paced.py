@@ -8,7 +8,7 @@ from tracker.core.arrays import Bytes
 from tracker.core.children import CONTEXT
 from tracker.core.clock import MILLISECOND, SECOND, now_ns, sleep_until
 from tracker.core.errors import InputError
-from tracker.core.frames import Frame
+from tracker.core.frames import OLDEST_NS, Frame
 from tracker.sources.ahead import ReadAhead
 
 FRAMES_AHEAD = 24
@@ -48,7 +48,7 @@ class Timeline:
 
 
 class PacedSource:
-    """If the reader is slow, frames are dropped. If `images` is slow, the timeline slips."""
+    """A slow reader loses the frames that grow too old. If `images` is slow, the timeline slips."""
 
     timestamp_kind = "the moment the frame fell due"
     problem = None
@@ -60,11 +60,12 @@ class PacedSource:
         fps: float,
         timeline: Timeline,
         ahead: int = FRAMES_AHEAD,
+        oldest_ns: int = OLDEST_NS,
     ) -> None:
         self.name, self._timeline, self._next_s = name, timeline, 0.0
         self.fps: float | None = fps
         self._images = ReadAhead(enumerate(images), ahead)
-        self._closed = False
+        self._closed, self._oldest_ns = False, oldest_ns
         self._quiet_until_ns = 0
 
     def details(self) -> dict[str, Any]:
@@ -87,9 +88,10 @@ class PacedSource:
             while (due_ns := self._due_ns(offset_s)) > now_ns() and not self._closed:
                 sleep_until(min(due_ns, now_ns() + LONGEST_NAP_NS))
             next_overdue_ns = now_ns() - self._due_ns(self._next_s)
-            if image is None or self._closed or (next_overdue_ns >= 0 and len(self._images)):
+            too_old = next_overdue_ns >= 0 and now_ns() - due_ns > self._oldest_ns
+            if image is None or self._closed or (too_old and len(self._images)):
                 continue
-            if next_overdue_ns > SLIP_AFTER_NS:
+            if next_overdue_ns > SLIP_AFTER_NS and not len(self._images):
                 self._timeline.postpone(now_ns() - round(self._next_s * SECOND))
             self._quiet_until_ns = due_ns + min(round(lasts_s * SECOND / 3), QUIET_NS)
             return Frame(image, frame_id, due_ns)

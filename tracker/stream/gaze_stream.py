@@ -4,6 +4,7 @@ import copy
 import secrets
 import threading
 from collections.abc import Callable
+from typing import Any
 
 import zmq
 
@@ -16,6 +17,7 @@ from tracker.stream.messages import Message, encode, pack
 from tracker.stream.scene_gaze import SceneView
 from tracker.stream.schemas import GazeMessage, Pair, PupilMessage, Sample
 
+_MORE = int(zmq.SNDMORE)
 LONGEST_PERIOD_NS = 100 * MILLISECOND
 
 
@@ -25,14 +27,18 @@ Send = Callable[[Sample | Message], None]
 def sender(socket: zmq.Socket[bytes]) -> Send:
     """For one thread at a time. It stamps each sample as it goes."""
 
+    send_part: Any = (
+        zmq.backend.Socket.send
+    )  # pyzmq's wrapper and its enums cost as much as the send
+
     def send(message: Sample | Message) -> None:
         if isinstance(message, dict):
             socket.send_multipart(encode(message))
             return
         message.publish_ns = now_ns()
         payload = pack(message)
-        socket.send(message.topic.encode(), zmq.SNDMORE)
-        socket.send(payload)
+        send_part(socket, message.topic.encode(), _MORE)
+        send_part(socket, payload)
 
     return send
 

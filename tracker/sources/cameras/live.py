@@ -1,5 +1,6 @@
 """A camera that is kept streaming, through pulled cables and hangs."""
 
+import collections
 import dataclasses
 import logging
 import threading
@@ -8,11 +9,11 @@ from typing import Any
 
 import cv2
 
-from firmware_config.rig import Settings, View
+from firmware_config.rig import Role, Settings, View
 from tracker.core.arrays import Bytes
 from tracker.core.clock import MILLISECOND, SECOND, now_ns
 from tracker.core.errors import InputError
-from tracker.core.frames import Frame
+from tracker.core.frames import OLDEST_NS, Frame
 from tracker.sources.cameras.device import NO_CONTROLS, STALL_S, Device, Mode, Shot
 from tracker.sources.cameras.jpeg import decode_jpeg
 from tracker.sources.views import apply_view
@@ -23,6 +24,7 @@ LOST_AFTER_NS = 300 * MILLISECOND
 RETRY_S = 0.25
 FIRST_FRAME_S = 5.0
 ALL_DAMAGED = "all its frames are damaged; try a smaller `size`, or a USB port of its own"
+MOST_KEPT = 256
 FASTEST_FPS = 2000  # a count that jumps by more than this allows has been reset
 
 
@@ -46,7 +48,7 @@ class Exposure:
 
 
 class LiveCamera:
-    """Captures on a thread of its own, and keeps only the newest frame."""
+    """Captures on a thread of its own, and keeps the last few frames."""
 
     def __init__(
         self, name: str, opener: Callable[[Settings], Device], settings: Settings, patient: bool
@@ -55,7 +57,9 @@ class LiveCamera:
         self.name, self._opener, self._settings = name, opener, settings
         self._arrived, self._closed = threading.Condition(), threading.Event()
         self._device_lock = threading.Lock()  # held to adjust, open or close
-        self._newest: Exposure | None = None
+        self._recent = collections.deque[Exposure](maxlen=MOST_KEPT)
+        # A face or a scene takes too long over each frame to catch up.
+        self._oldest_ns = OLDEST_NS if settings.role is Role.EYE else 0
         self._heard_ns, self._failure = now_ns(), ""
         self._device: Device | None = None
         self.mode: Mode | None = None
@@ -118,7 +122,7 @@ class LiveCamera:
     def _capture(self, device: Device) -> None:
         last_sequence = None
         while not self._closed.is_set():
-            shot, last, number = device.grab(), self._newest, 0
+            shot, last, number = device.grab(), self._recent[-1] if self._recent else None, 0
             if last:
                 shot = shot._replace(capture_ns=max(shot.capture_ns, last.capture_ns + 1))
                 step = 1
@@ -128,7 +132,9 @@ class LiveCamera:
                 number = last.number + (step if 1 <= step <= possible else 1)
             last_sequence = shot.sequence
             with self._arrived:
-                self._newest = Exposure(shot, number, self._settings.role.in_colour)
+                self._recent.append(Exposure(shot, number, self._settings.role.in_colour))
+                while shot.capture_ns - self._recent[0].capture_ns > self._oldest_ns:
+                    self._recent.popleft()
                 self._heard_ns, self._failure = now_ns(), ""
                 self._arrived.notify_all()
 
@@ -139,14 +145,25 @@ class LiveCamera:
         return self._failure or ("it sends no frames" if silent else None)
 
     def after(self, number: int, timeout_s: float | None = None) -> Exposure | None:
-        """The newest frame, once there is one past `number`. None when closed or out of time."""
+        """The first frame past `number` that is not too old. None when closed or out of time."""
 
         def ready() -> bool:
-            return self._closed.is_set() or bool(self._newest and self._newest.number > number)
+            return self._closed.is_set() or bool(self._recent and self._recent[-1].number > number)
 
         with self._arrived:
-            arrived = self._arrived.wait_for(ready, timeout_s)
-            return self._newest if arrived and not self._closed.is_set() else None
+            if not self._arrived.wait_for(ready, timeout_s) or self._closed.is_set():
+                return None
+            found, since_ns = self._recent[-1], now_ns() - self._oldest_ns
+            for each in reversed(self._recent):
+                if each.number <= number or each.capture_ns < since_ns:
+                    break
+                found = each
+            return found
+
+    @property
+    def newest_number(self) -> int:
+        with self._arrived:
+            return self._recent[-1].number
 
     def close(self) -> None:
         with self._arrived:
@@ -178,8 +195,9 @@ class CameraSource:
             raise InputError(f"{self.name} opens, but {self._camera.problem}; check its cable")
 
     def read(self) -> Frame | None:
-        if self._first is None and (stale := self._camera.after(-1)):
-            self._last, self._first = stale.number, stale.number + 1
+        if self._first is None and self._camera.after(-1):
+            self._last = self._camera.newest_number
+            self._first = self._last + 1
         while exposure := self._camera.after(self._last):
             self._last = exposure.number
             if (image := exposure.image()) is None:

@@ -1,8 +1,12 @@
 """Network cameras that send MJPEG over HTTP."""
 
+import collections
 import contextlib
 import errno
 import http.client
+import select
+import socket
+import statistics
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
@@ -13,6 +17,7 @@ from tracker.sources.cameras.device import NO_CONTROLS, STALL_S, Mode, Shot
 
 LARGEST_JPEG_BYTES = 8 * 2**20
 LONGEST_LINE, MOST_LINES = 1024, 32  # before a part's picture
+STEPS_KEPT = 15  # between frames, for the usual one
 END_OF_JPEG = b"\xff\xd9"
 
 
@@ -36,6 +41,7 @@ class MjpegDevice:
             connection = http.client.HTTPConnection(address.netloc, timeout=STALL_S)
             stack.callback(connection.close)
             connection.request("GET", address._replace(scheme="", netloc="").geturl() or "/")
+            self._socket = stack.enter_context(connection.sock.dup())
             self._stream = stream = stack.enter_context(connection.getresponse())
             kind, boundary = stream.headers.get_content_type(), stream.headers.get_boundary()
             if stream.status != http.HTTPStatus.OK or not boundary:
@@ -45,6 +51,7 @@ class MjpegDevice:
                 )
             self._boundary = b"--" + boundary.removeprefix("--").encode()
             self._resources = stack.pop_all()
+        self._last_ns, self._steps_ns = 0, collections.deque[int](maxlen=STEPS_KEPT)
 
     def _line(self, limit: int) -> bytes:
         if not (line := self._stream.readline(limit)):
@@ -66,10 +73,21 @@ class MjpegDevice:
         with _as_os_errors():
             length, capture_ns = self._headers().get(b"content-length"), now_ns()
             if length is None:
-                return Shot(self._until_its_end(), capture_ns)
+                return self._stamped(self._until_its_end(), capture_ns)
             if not 0 <= int(length) <= LARGEST_JPEG_BYTES:
                 raise _too_large()
-            return Shot(self._stream.read(int(length)), capture_ns)
+            return self._stamped(self._stream.read(int(length)), capture_ns)
+
+    def _stamped(self, jpeg: bytes, read_ns: int) -> Shot:
+        """One with another already behind it has waited for us, and keeps the camera's rhythm."""
+        waiting = select.select([self._socket], [], [], 0)[0]
+        half = len(jpeg) // 2 + 1
+        if not (waiting and len(self._socket.recv(half, socket.MSG_PEEK)) == half):
+            self._steps_ns.append(read_ns - self._last_ns)
+        elif len(self._steps_ns) == STEPS_KEPT:
+            read_ns = min(read_ns, self._last_ns + statistics.median_high(self._steps_ns))
+        self._last_ns = read_ns
+        return Shot(jpeg, read_ns)
 
     def _until_its_end(self) -> bytes:
         """A JPEG of no stated length. Waiting for the next boundary would cost a frame's time."""

@@ -33,7 +33,7 @@ from tracker.sources.cameras.device import (
 log = logging.getLogger(__name__)
 
 NODES, SYSFS = Path("/dev"), Path("/sys/class/video4linux")
-BUFFERS = 4
+BUFFERS = 32  # the most that V4L2 gives; they hold the frames of a pause
 EXPOSURE_STEPS_PER_MS = 10
 FIRST_FRAME_S = 3.0  # a sensor takes a while to start
 
