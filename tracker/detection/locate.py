@@ -21,6 +21,7 @@ WELL_CENTRED = 0.2  # a patch this near the pupil's centre and size needs no sec
 
 PEAK_SPREAD = 0.06  # of a Hough peak's position, in diameters
 CUT_OFF_SUPPORT = 0.45  # on less of an arc, a pupil at the frame's edge is placed too far in
+HELD = 0.08  # of its minor axis; a pupil that has moved further is left to the Hough transform
 PLAIN_SUPPORT, PLAIN_CHANGE = 0.88, 0.06
 
 FIELDS = 14 + net.SECTORS
@@ -89,28 +90,44 @@ def locate(
 
 
 @kernel
-def follow(frame: Bytes, peaks: Integers, levels: Floats, bright: bool, last: Floats) -> Floats:
-    """The best peak, fitted without the verifier, if it is plainly the pupil that `last` was.
+def _refitted(frame: Bytes, x: float, y: float, bright: bool, last: Floats) -> Floats:
+    """The pupil near (x, y), fitted without the verifier, if it is plainly the one that `last` was.
 
     That takes an edge nearly all the way round, and nearly the same size.
     """
     found = last.copy()
+    elongation, turn = math.log(last[MAJOR] / last[MINOR]) / 2, math.radians(2 * last[ANGLE_DEG])
+    guess = stretched(
+        x, y, last[DIAMETER], elongation * math.cos(turn), elongation * math.sin(turn)
+    )
+    spread_px, seen = PEAK_SPREAD * last[DIAMETER], last[FIRST_SECTOR:]
+    ellipse, found[SUPPORT] = refine(frame, guess, spread_px, -1.0 if bright else 1.0, seen)
+    _record(ellipse, found)
+    found[VERIFIED] = 0
+    change = max(abs(found[MAJOR] / last[MAJOR] - 1), abs(found[MINOR] / last[MINOR] - 1))
+    return found if found[SUPPORT] >= PLAIN_SUPPORT and change < PLAIN_CHANGE else found[:0]
+
+
+@kernel
+def follow(frame: Bytes, peaks: Integers, levels: Floats, bright: bool, last: Floats) -> Floats:
+    """The last pupil at the best peak, or nothing."""
     for candidate in peak.candidates(peaks, levels, 1):
-        elongation, turn = (
-            math.log(last[MAJOR] / last[MINOR]) / 2,
-            math.radians(2 * last[ANGLE_DEG]),
-        )
-        plus, cross = elongation * math.cos(turn), elongation * math.sin(turn)
-        guess = stretched(candidate[peak.X], candidate[peak.Y], last[DIAMETER], plus, cross)
-        spread_px, seen = PEAK_SPREAD * last[DIAMETER], last[FIRST_SECTOR:]
-        ellipse, support = refine(frame, guess, spread_px, -1.0 if bright else 1.0, seen)
-        _record(ellipse, found)
-        change = max(abs(found[MAJOR] / last[MAJOR] - 1), abs(found[MINOR] / last[MINOR] - 1))
-        if support >= PLAIN_SUPPORT and change < PLAIN_CHANGE:
-            found[SUPPORT], found[LEVEL], found[VERIFIED] = support, candidate[peak.LEVEL], 0
+        found = _refitted(frame, candidate[peak.X], candidate[peak.Y], bright, last)
+        if len(found):
             found[SCORE], found[PATTERN] = candidate[peak.SCORE], candidate[peak.PATTERN]
-            return found
-    return found[:0]
+            found[LEVEL] = candidate[peak.LEVEL]
+        return found
+    return last[:0].copy()
+
+
+@kernel
+def hold(frame: Bytes, bright: bool, last: Floats) -> Floats:
+    """The last pupil about where it was, or nothing."""
+    found = _refitted(frame, last[X], last[Y], bright, last)
+    near = (
+        len(found) > 0 and math.hypot(found[X] - last[X], found[Y] - last[Y]) < HELD * last[MINOR]
+    )
+    return found if near else found[:0]
 
 
 @kernel

@@ -24,7 +24,7 @@ from tracker.detection.warmup import warm_up
 # the last, only the whole frame is searched. The whole frame also backs up any doubtful window.
 WINDOW_REACH = (0.8, 1.7)
 FEW_CANDIDATES, SIZED_CANDIDATES, FRAME_CANDIDATES = 2, 3, 6
-OTHER_POLARITY_CANDIDATES = 3
+OTHER_POLARITY_CANDIDATES, FIRST_BRIGHT_CANDIDATES = 3, 6  # the second, before any pupil is known
 VERIFY_EVERY = 8  # frames, while the pupil is plain to see
 LOOK_AROUND_EVERY = 500  # frames, in case the window holds something that only looks like a pupil
 MEMORY = 200  # frames for which a polarity or a size says anything about the next pupil
@@ -53,6 +53,7 @@ class Memory:
     bright: bool = False
     sure_at: list[int] = field(default_factory=lambda: [-MEMORY, -MEMORY])  # dark, bright
     sure_diameter: float = 0.0
+    still: bool = False  # the last pupil was about where the one before had been
 
     def in_use(self, bright: bool) -> bool:
         return self.frames - self.sure_at[bright] < MEMORY
@@ -61,7 +62,8 @@ class Memory:
 class Found(NamedTuple):
     merit: float  # above 0 is a pupil
     fields: list[float]
-    scan: Scan
+    bright: bool
+    scan: Scan | None  # that it was found in, if it was sought
 
 
 # A frame's work. It pauses at each whole-frame scan, to be sent that scan's peaks.
@@ -115,6 +117,8 @@ class PupilTracker:
         return left + last[locate.X] - half, top + last[locate.Y] - half, 2 * half, 2 * half
 
     def _detect(self, frame: Bytes) -> Pupil:
+        if found := self._held(frame):
+            return self._accept(frame, found)
         steps = self._steps(frame)
         try:
             scan = next(steps)
@@ -123,6 +127,29 @@ class PupilTracker:
                 scan = steps.send(peaks[0])
         except StopIteration as end:
             return end.value
+
+    def _is_plain(self, frame_number: int) -> bool:
+        """Whether that frame may go unverified."""
+        memory = self._memory
+        return (
+            memory.sure_at[memory.bright] == frame_number - 1
+            and memory.last[locate.SUPPORT] >= locate.PLAIN_SUPPORT
+            and frame_number % VERIFY_EVERY > 0
+        )
+
+    def _held(self, frame: Bytes) -> Found | None:
+        """Most frames are of a fixation, in which there is nothing to search for."""
+        memory, number = self._memory, self._memory.frames + 1
+        if not (memory.still and self._is_plain(number) and number % LOOK_AROUND_EVERY):
+            return None
+        if list(frame.shape) == memory.shape and len(
+            fields := locate.hold(frame, memory.bright, np.array(memory.last))
+        ):
+            found = self._weigh(fields, memory.bright)
+            if _merit(found) >= SURE:
+                memory.frames = number
+                return found
+        return None
 
     def _steps(self, frame: Bytes) -> Steps:
         """Ever wider searches, until one is sure."""
@@ -144,7 +171,10 @@ class PupilTracker:
             best = max(best, self._verify(frame, scan, (yield scan), most), key=_merit)
             if _merit(best) < SURE and self._may_be_other_polarity():
                 scan = other_polarity(scan, self.patterns)
-                found = self._verify(frame, scan, (yield scan), OTHER_POLARITY_CANDIDATES)
+                most = (
+                    OTHER_POLARITY_CANDIDATES if memory.sure_diameter else FIRST_BRIGHT_CANDIDATES
+                )
+                found = self._verify(frame, scan, (yield scan), most)
                 best = max(best, found, key=_merit)
         if not best or best.merit <= 0:
             memory.lost += 1
@@ -163,14 +193,10 @@ class PupilTracker:
         scan = scan_of(frame, layout, self.patterns, memory.bright)
         peaks = hough.search(scan.canvas, *self.patterns.bank, *scan.query)
         was_sure = memory.sure_at[memory.bright] == memory.frames - 1
-        if (
-            was_sure
-            and last[locate.SUPPORT] >= locate.PLAIN_SUPPORT
-            and memory.frames % VERIFY_EVERY
-        ):
+        if self._is_plain(memory.frames):
             fields = locate.follow(frame, peaks, layout.levels, scan.bright, np.array(last))
             if len(fields):
-                return self._weigh(fields, scan)
+                return self._weigh(fields, scan.bright)
         found = self._verify(frame, scan, peaks, FEW_CANDIDATES)
         if _merit(found) < SURE and was_sure:  # the rig may have switched its lights
             scan = other_polarity(scan, self.patterns)
@@ -180,38 +206,41 @@ class PupilTracker:
 
     def _verify(self, frame: Bytes, scan: Scan, peaks: Integers, most: int) -> Found | None:
         fields = locate.locate(frame, peaks, scan.layout.levels, most, scan.bright, *self._network)
-        return self._weigh(fields, scan) if len(fields) else None
+        return self._weigh(fields, scan.bright, scan) if len(fields) else None
 
-    def _weigh(self, found: Floats, scan: Scan) -> Found | None:
+    def _weigh(self, found: Floats, bright: bool, scan: Scan | None = None) -> Found | None:
         """The verifier's verdict, moved by the Hough score and by the last frames."""
         fields, memory = found.tolist(), self._memory
         if not fields[locate.MINOR] >= THINNEST_PX:
             return None
         merit = fields[locate.ODDS] - LEAST_ODDS
         merit -= POOR_MATCH_COST * max(POOR_MATCH - fields[locate.SCORE], 0)
-        if memory.in_use(scan.bright):
+        if memory.in_use(bright):
             size_change = abs(math.log(fields[locate.DIAMETER] / memory.sure_diameter))
             merit += SAME_SIZE_BONUS - min(size_change / SIZE_TOLERANCE, 1.7) ** 2
-        elif scan.bright:
+        elif bright:
             merit -= BRIGHT_DOUBT
-        return Found(merit, fields, scan)
+        return Found(merit, fields, bright, scan)
 
     def _accept(self, frame: Bytes, found: Found) -> Pupil:
-        merit, fields, scan = found
+        merit, fields, bright, scan = found
         x, y, major, minor, angle_deg, diameter = fields[: locate.DIAMETER + 1]
         quality = math.tanh(merit / SURE) * fields[locate.SUPPORT]
         confidence = LEAST_CONFIDENCE + (1 - LEAST_CONFIDENCE) * quality
         memory = self._memory
-        memory.last, memory.bright, memory.lost = fields, scan.bright, 0
+        moved = math.dist((x, y), memory.last[:2] or (math.inf, 0))
+        memory.still = moved < locate.HELD * minor and bright == memory.bright
+        memory.last, memory.bright, memory.lost = fields, bright, 0
         if merit >= SURE:
-            memory.sure_at[scan.bright], memory.sure_diameter = memory.frames, diameter
+            memory.sure_at[bright], memory.sure_diameter = memory.frames, diameter
         index, level = int(fields[locate.PATTERN]), int(fields[locate.LEVEL])
-        self.patterns.patterns[index].uses += 1
-        if self._learns and fields[locate.VERIFIED] and confidence >= LEARNING_CONFIDENCE:
+        # A held pupil keeps its last match, which may have been removed since.
+        self.patterns.patterns[min(index, len(self.patterns.patterns) - 1)].uses += 1
+        if self._learns and scan and confidence >= LEARNING_CONFIDENCE:
             shades = cut_pattern(scan.canvas, scan.layout.levels, level, x, y, diameter)
             self.patterns.learn(index, shades)
         glints = tuple(map(tuple, find_glints(frame, x, y, diameter).tolist()))
-        return Pupil(True, x, y, major, minor, angle_deg, confidence, scan.bright, glints)
+        return Pupil(True, x, y, major, minor, angle_deg, confidence, bright, glints)
 
     def teach(
         self, gray: Bytes, x: float, y: float, diameter: float, bright: bool = False

@@ -25,6 +25,7 @@ def _steps() -> Iterator[object]:
     levels = scan.layout.levels
     yield locate.locate(frame, peaks, levels, 1, False, *trained_network())
     yield locate.follow(frame, peaks, levels, False, np.ones(locate.FIELDS))
+    locate.hold(frame, False, np.ones(locate.FIELDS))
     patterns.learn(0, cut_pattern(scan.canvas, levels, 0, 32.0, 32.0, 9.0))
     yield None
     yield glints.find_glints(frame, 32.0, 32.0, 9.0)
