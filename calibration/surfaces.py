@@ -12,6 +12,7 @@ import numpy as np
 from calibration.arrays import Floats
 
 WORST_RAYS = 0.01  # RMS, in radians; markers that fit worse are not where they were said to be
+ROUGH_RAYS = 0.06  # the same through a lens that has not been measured, and may distort
 AMBIGUOUS = 3.0  # times the better pose's error, within which its mirror image fits as well
 
 
@@ -52,7 +53,9 @@ class Pose(NamedTuple):
         return np.column_stack([self.turn[:, :2] * (width_mm, height_mm), self.shift_mm])
 
 
-def locate(places_mm: Floats, rays: Floats, expected: Pose | None = None) -> Pose | None:
+def locate(
+    places_mm: Floats, rays: Floats, expected: Pose | None = None, rough: bool = False
+) -> Pose | None:
     """From four or more corners. A small patch fits two poses, and then `expected` chooses."""
     known, seen = np.pad(places_mm, ((0, 0), (0, 1))), np.ascontiguousarray(rays[:, :2])
     camera, fits = (np.eye(3), np.zeros(4)), []
@@ -63,7 +66,7 @@ def locate(places_mm: Floats, rays: Floats, expected: Pose | None = None) -> Pos
         points = pose.points(places_mm)
         if (
             error := math.sqrt(((points[:, :2] / points[:, 2:] - seen) ** 2).sum(axis=1).mean())
-        ) < WORST_RAYS:
+        ) < (ROUGH_RAYS if rough else WORST_RAYS):
             fits.append((error, pose))
     if not fits:
         return None

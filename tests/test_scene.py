@@ -219,3 +219,33 @@ def test_surfaces_export_as_pupil_players_do(scored, data, tmp_path):
     assert 7 < float(dwell["dwell_s"]) <= float(dwell["visible_s"]) + 0.2
     assert cv2.VideoCapture(str(tmp_path / "world.mp4")).read()[1].shape == (720, 1280, 3)
     assert cv2.imread(str(tmp_path / "heatmap_screen.png")).std() > 20
+
+
+def test_a_pupil_core_folders_world_video_is_processed(data, tmp_path):
+    folder = shutil.copytree(data / "others" / "pupil-core-reading", tmp_path / "000")
+    folder.chmod(0o700)
+    frames, camera = len(np.load(folder / "world_timestamps.npy")), room.SceneCamera()
+    with video_writer(folder / "world.mp4", 30) as write:
+        for number in range(frames):
+            write(camera.frame(number / 30))
+    out, screen = tmp_path / "a.mcap", "--screen=530x300@570"
+    result = gazed("process", folder, f"--out={out}", "--scene-video", screen)
+    assert result.returncode == 0, result.stderr
+    sightings = read_recording(out).sightings
+    assert len(sightings) == frames
+    assert all(len(each.markers) >= 3 for each in sightings)
+
+
+def test_a_scene_video_is_processed_beside_an_eyes(video, tmp_path):
+    camera = room.SceneCamera()
+    with video_writer(world := tmp_path / "world.mp4", 30) as write:
+        for number in range(20):
+            write(camera.frame(number / 30))
+    out, screen = tmp_path / "a.mcap", "--screen=530x300@570"
+    result = gazed("process", f"--source={video}", f"--scene={world}", f"--out={out}", screen)
+    assert result.returncode == 0, result.stderr
+    sightings = read_recording(out).sightings
+    assert ["screen" in each.poses for each in sightings] == [True] * 20
+    turned_deg = sightings[-1].head_deg[0]
+    assert 12 < turned_deg < 30
+    assert_refused(gazed("export", out, "--format=surfaces", f"--out={tmp_path}"), "calibrated")

@@ -54,7 +54,7 @@ class Remapping:
             elif isinstance(message, Sighting) and message.capture_ns > last_ns:
                 lens, last_ns = lens_of(self.scene, message.size), message.capture_ns
                 rays = {int(id_): lens.rays(np.array(at)) for id_, at in message.markers.items()}
-                poses = located(self.surfaces, rays, poses)
+                poses = located(self.surfaces, rays, poses, self.scene)
                 told = mapper.add_sighting(message := structs.replace(message, poses=stored(poses)))
                 yield SceneFrame(
                     message, mapper.mapped, [each for each in told if each["name"] in self.surfaces]

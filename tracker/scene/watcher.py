@@ -30,7 +30,7 @@ def surfaces_of(scene: Scene, screen: Screen | None) -> dict[str, Surface]:
 
 
 def located(
-    named: dict[str, Surface], rays: dict[int, Floats], expected: dict[str, Pose]
+    named: dict[str, Surface], rays: dict[int, Floats], expected: dict[str, Pose], scene: Scene
 ) -> dict[str, Pose]:
     """Those with a marker among `rays`."""
     known = dict[Surface, Pose | None]()
@@ -38,7 +38,9 @@ def located(
         if surface not in known and (seen := [each for each in surface.markers if each.id in rays]):
             places_mm = np.vstack([each.corners_mm for each in seen])
             corners = np.vstack([rays[each.id] for each in seen])
-            known[surface] = surfaces.locate(places_mm, corners, expected.get(name))
+            known[surface] = surfaces.locate(
+                places_mm, corners, expected.get(name), rough=not scene.lens
+            )
     return {name: pose for name, surface in named.items() if (pose := known.get(surface))}
 
 
@@ -90,7 +92,9 @@ class SceneWatcher:
         expected_poses = {
             name: Pose(turned @ p.turn, turned @ p.shift_mm) for name, p in self._poses.items()
         }
-        self._poses = located(surfaces_of(self.scene, self.screen), still, expected_poses)
+        self._poses = located(
+            surfaces_of(self.scene, self.screen), still, expected_poses, self.scene
+        )
         markers = {str(id_): lens.pixels(rays).round(3).tolist() for id_, rays in still.items()}
         when = frame.frame_id, frame.capture_ns, timestamp
         return Sighting(*when, size, markers, stored(self._poses), (0.0, 0.0))
