@@ -76,7 +76,7 @@ def test_an_eye_that_is_not_running_is_refused(daemon):
 def test_a_subscriber_loads_nothing_heavy(daemon):
     program = (
         f"import sys; from tracker import Client; next(Client({daemon.port}).pupils());"
-        "print(*{'numba', 'cv2', 'numpy', 'calibration', 'firmware_config'} & set(sys.modules))"
+        "print(*{'numba', 'cv2', 'numpy', 'calibration', 'serial', 'tomlkit'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=20) == "\n"
 

@@ -45,7 +45,7 @@ def test_it_tells_manifest_from_latent(condition, finding, open_pd, latent):
     result = analysed(true_traces(condition))
     assert (result.finding, result.latent.finding) == (finding, latent[0])
     sizes = [position.manifest.horizontal_pd for position in result.positions.values()]
-    assert sizes == pytest.approx([open_pd] * 5, abs=2)
+    assert sizes == pytest.approx([open_pd] * 9, abs=2)
     assert result.latent.horizontal_pd == pytest.approx(latent[1], abs=2.5)
 
 

@@ -40,14 +40,14 @@ def test_a_file_is_paced_and_ends_the_daemon(start, video):
     assert status["uptime_s"] >= 299 / 150
 
 
-def test_after_a_stall_the_newest_frame_wins_and_drops_are_counted(start, video):
+def test_after_a_stall_frames_that_are_too_old_are_dropped_and_counted(start, video):
     daemon = start("--source", video, "--loop")
     with Client(daemon.port) as client:
         stream = client.pupils()
         samples = [next(stream)]
         before = client.status()["eyes"][0]["dropped"]
         daemon.process.send_signal(signal.SIGSTOP)
-        time.sleep(0.15)
+        time.sleep(0.25)
         daemon.process.send_signal(signal.SIGCONT)
         samples += itertools.islice(stream, 60)
     gaps = sum(b.frame_id - a.frame_id - 1 for a, b in itertools.pairwise(samples))

@@ -37,6 +37,7 @@ from tracker.recording.reader import RecordingFile
 from tracker.recording.writer import RecordingWriter, create
 from tracker.reports.tally import EyeTally
 from tracker.sources.cameras import optitrack
+from tracker.sources.cameras.device import Shot
 from tracker.sources.cameras.mjpeg import MjpegDevice
 
 ODD = [
@@ -123,6 +124,7 @@ def test_spoiled_mjpeg_gives_frames_or_a_lost_camera():
     whole, rng = (part % b"Content-Length: 10\r\n" + part % b"") * 3, random.Random(0)
     for _ in range(3000):
         device = object.__new__(MjpegDevice)
+        device._stamped = Shot
         device._stream, device._boundary = io.BytesIO(spoiled(whole, rng)), b"--b"
         with pytest.raises(OSError):
             for _ in range(99):

@@ -1,5 +1,6 @@
 """The task pages' own commands and examples, and the reference's completeness."""
 
+import gzip
 import os
 import re
 import shlex
@@ -45,7 +46,9 @@ def test_first_run(start, tmp_path):
 def test_old_videos_and_other_trackers(video, data, tmp_path):
     shutil.copy(video, tmp_path / "eye.avi")
     run_all(commands_under("old-files.md", "An eye video"), tmp_path)
-    shutil.copy(min(data.glob("others/eyelink*/*.asc")), tmp_path / "s01.asc")
+    (tmp_path / "s01.asc").write_bytes(
+        gzip.decompress((data / "others/eyelink/mono500.asc.gz").read_bytes())
+    )
     run_all(commands_under("old-files.md", "Another tracker's file"), tmp_path)
     assert (tmp_path / "eye" / "gaze_positions.csv").stat().st_size > 10_000
     assert len((tmp_path / "trials.csv").read_text().splitlines()) > 1

@@ -1,6 +1,8 @@
+import contextlib
 import itertools
 import math
 import re
+import time
 
 import cv2
 import numpy as np
@@ -137,3 +139,15 @@ def test_a_wrong_address_is_named(jpeg):
     assert_refused(
         gazed("run", "--source", camera.url, "--port", 0, "--no-wait"), camera.url, "refused"
     )
+
+
+def test_frames_that_waited_in_the_socket_keep_the_cameras_rhythm():
+    jpeg = b"\xff\xd8" + bytes(20_000) + b"\xff\xd9"
+    with (
+        MjpegCamera([jpeg], fps=20) as camera,
+        contextlib.closing(MjpegDevice(camera.url)) as device,
+    ):
+        for _ in range(20):
+            last_ns = device.grab().capture_ns
+        time.sleep(0.3)
+        assert device.grab().capture_ns - last_ns < 150_000_000

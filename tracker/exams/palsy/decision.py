@@ -52,7 +52,7 @@ NAMES_A_DEFICIT = 4.0  # over healthy eyes. It is strict, since over a hundred a
 NAMES_THE_EYE = 1.5  # over every other finding
 RULES_OUT = 2.0  # healthy eyes, over every moderate hypothesis
 BORDERLINE = 3.5  # a mild hypothesis over healthy eyes, from which they are not called clear
-UNEXPLAINED = 12.0  # even a complete palsy fits better than this
+UNEXPLAINED = 15.0  # even a complete palsy fits better than this
 STILL = 0.2  # of its fellow's movement
 
 # One eye against itself, as logarithms. Healthy ones stay under the limits in the same traces.
