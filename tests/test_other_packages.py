@@ -56,7 +56,7 @@ def test_a_packages_camera_streams_from_a_rig_file(installed, start, film, tmp_p
 @pytest.mark.parametrize(("role", "shape"), [(Role.EYE, (480, 640)), (Role.SCENE, (480, 640, 3))])
 def test_a_cameras_role_decides_whether_it_is_in_colour(film, role, shape):
     with MjpegCamera([cv2.imencode(".jpg", film[0][0])[1].tobytes()]) as server:
-        camera = open_camera(server.url, Settings(role=role))
+        camera = open_camera(server.url, Settings(role=role), patient=False)
         assert camera.after(-1, 10).image().shape == shape
         camera.close()
 

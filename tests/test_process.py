@@ -161,7 +161,10 @@ def test_a_real_pupil_core_folder_gives_gaze_that_goes_with_pupils_own(data):
     x, y, z = np.array([msgpack.unpackb(payload)["gaze_point_3d"] for _, payload in packed]).T
     theirs = np.degrees([np.arctan2(x, z), np.arctan2(-y, np.hypot(x, z))]).T
     eye = read_traces(folder).eyes[0]
-    for ours, its in zip(eye.degrees[eye.valid].T, theirs[eye.valid].T, strict=True):
+    # Its gaze begins ten samples before its pupils do.
+    times_s = np.load(folder / "gaze_timestamps.npy") - np.load(folder / "pupil_timestamps.npy")[0]
+    rows = np.searchsorted(times_s, eye.times_s[eye.valid] - 1e-3).clip(max=len(times_s) - 1)
+    for ours, its in zip(eye.degrees[eye.valid].T, theirs[rows].T, strict=True):
         assert stats.spearmanr(ours, its).statistic > 0.9
         assert abs(np.median(ours - its)) < 5
 

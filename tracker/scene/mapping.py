@@ -150,6 +150,7 @@ class SurfaceMapper:
                 "topic": topics.SURFACES + name,
                 "name": name,
                 "timestamp": sighting.timestamp,
+                topics.SCENE_FRAME_ID: sighting.frame_id,
                 "valid": name in poses,
                 "num_detected_markers": sum(
                     str(each.id) in sighting.markers for each in surface.markers

@@ -58,7 +58,11 @@ class Relay:
                 parts = [parts[0], pack(message), *parts[2:]]
         self._send(parts)
         if is_map and self._recorder_listens and not topic.startswith(tuple(topics.TOPICS)):
-            self._send(encode(Copy(topic, bytes(parts[1]))))
+            payload = bytes(parts[1])
+            if not (
+                topic.startswith(topics.SURFACES) and topics.SCENE_FRAME_ID.encode() in payload
+            ):
+                self._send(encode(Copy(topic, payload)))
 
     def _send(self, parts: Sequence[Any]) -> None:
         size = sum(map(len, parts))

@@ -17,6 +17,7 @@ SURFACES, SIGHTING, WORLD_FRAME, WORLD_VIDEO = (
     "frame.world",
     "video.world",
 )
+SCENE_FRAME_ID = "scene_frame_id"  # a field of the scene's own surfaces
 COPY, SYNC = "recorder.copy", "listener.sync."
 EVENT_TOPICS = {
     "fixation": "fixations",
@@ -76,7 +77,7 @@ TOPICS = {
     NOTIFY + RECORDER_START: Topic(seal="pid"),
     COPY: Topic(schemas.Copy),
     SIGHTING: Topic(schemas.Sighting),
-    SURFACES: Topic(recorded=False),  # it follows from the gaze and the sightings
+    SURFACE: Topic(recorded=False),  # it follows from the gaze, as the scene's surfaces do
     FRAME: Topic(recorded=False),
     **{video_topic(eye): Topic(recorded=False, seal="stream_id") for eye in (0, 1)},
     VIDEO: Topic(recorded=False),  # unless it is asked for

@@ -92,3 +92,5 @@ def process_all(jobs: list[Job], progress: Progress) -> Generator[Message | Inpu
                 progress(done - told[0], total - told[1])
                 told = done, total
             yield result.get()
+        pool.close()  # so that no worker is signalled while it exits
+        pool.join()
