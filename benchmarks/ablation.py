@@ -9,7 +9,7 @@ from unittest import mock
 import numba
 import numpy as np
 
-from benchmarks import clips, detectors
+from benchmarks import blind_spots, clips, detectors
 from benchmarks.detectors import MS, VALID, Detector
 from benchmarks.peers import Setup
 from benchmarks.scoring import distances, print_table, score
@@ -86,6 +86,17 @@ def ablation(setup: Setup) -> None:
 
     header = ["teyed", "tracked: ms", "errors, %", "lost: ms", "errors, %", "jitter, px"]
     print_table("Ablation", header, rows())
+    learning = (
+        [
+            each.name,
+            *(
+                score(each, detectors.run(_tracker(on, False), each.frames, False))
+                for on in (True, False)
+            ),
+        ]
+        for each in blind_spots.flat_and_glared(setup.data)
+    )
+    print_table("Learning", ["", "learned patterns", "generated only"], learning)
 
 
 def endurance(setup: Setup) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import clips, detectors, hard_cases, sheets
+from benchmarks import blind_spots, clips, detectors, hard_cases, sheets
 from benchmarks.clips import Clip
 from benchmarks.detectors import GAZED, VALID
 from benchmarks.peers import Setup, run_all
@@ -48,6 +48,11 @@ def hard(setup: Setup) -> None:
     print_table(
         "Hard cases: missed / wrong / closed, %", ["", *setup.names], _compare(setup, cases)
     )
+
+
+def blind(setup: Setup) -> None:
+    rows = list(_compare(setup, blind_spots.cases(setup.data)))[:-1]
+    print_table("Missed / wrong / closed, %", ["", *setup.names], rows)
 
 
 def unlabelled(setup: Setup) -> None:

@@ -87,6 +87,8 @@ def _cases(data: Path, folder: Path, times: int) -> dict[str, tuple[object, ...]
         "`trials` on that trace": (*GAZED, "trials", trace, "--out", folder / "trials.csv"),
         "`palsy` on that trace": (*GAZED, "palsy", trace, *out),
         "`strabismus` on that trace": (*GAZED, "strabismus", trace, *out),
+        "`nystagmus` on that trace": (*GAZED, "nystagmus", trace, *out),
+        "`reflex` on that recording": (*GAZED, "reflex", recording, *out),
         "`palsy`, 8 s of 720p video": (*GAZED, "palsy", face, *out),
         "`faces` on that video": (*GAZED, "faces", face, "--out", folder / "face.csv"),
         "`faces`, 38 stills": (*GAZED, "faces", stills, "--out", folder / "stills.csv"),

@@ -19,7 +19,7 @@ EYES_PER_CASE = 150
 CLOSED_BELOW, OPEN_ABOVE = 0.05, 0.6
 
 
-def _warped(clip: Clip, name: str, matrix: Matrix, size: tuple[int, int]) -> Clip:
+def warped(clip: Clip, name: str, matrix: Matrix, size: tuple[int, int]) -> Clip:
     frames = [cv2.warpAffine(f, matrix, size, borderMode=cv2.BORDER_REPLICATE) for f in clip.frames]
     return Clip(name, frames, clip.centres @ matrix[:, :2].T + matrix[:, 2], clip.closed)
 
@@ -41,11 +41,11 @@ def spoiled(clip: Clip) -> Iterator[Clip]:
     yield each("spectacle rims and glare", spectacles)
     yield each("motion blur, 12 px", lambda i, frame: degrade.motion_blurred(frame, 12, 0.1 * i))
     mirror = np.array([[-1.0, 0, width - 1], [0, 1, 0]])
-    yield _warped(clip, "mirrored", mirror, (width, height))
+    yield warped(clip, "mirrored", mirror, (width, height))
     quarter = np.array([[0.0, -1, height - 1], [1, 0, 0]])
-    yield _warped(clip, "turned 90°", quarter, (height, width))
+    yield warped(clip, "turned 90°", quarter, (height, width))
     turn = cv2.getRotationMatrix2D((width / 2, height / 2), 150, 0.85)
-    yield _warped(clip, "turned 150°", turn, (width, height))
+    yield warped(clip, "turned 150°", turn, (width, height))
 
 
 def ordinary_eye(rng: np.random.Generator) -> tuple[Appearance, Camera, Pose]:

@@ -26,7 +26,7 @@ from tracker.stream.pupil_time import PupilTime
 
 ROOT = str(Path(__file__).parents[1])
 # For each frame, on average over three seconds with a blink. Each is a quarter over the present.
-BUDGET = {"Python calls": 110, "pixels searched": 3100, "verifications": 0.26, "bytes sent": 3100}
+BUDGET = {"Python calls": 110, "pixels searched": 4100, "verifications": 0.29, "bytes sent": 3100}
 IMAGE = np.zeros((4, 4), np.uint8)
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks import clips, detectors, geometry, hard_cases, scoring
+from benchmarks import blind_spots, clips, detectors, geometry, hard_cases, scoring
 from tests import naive
 from tracker import InputError, PupilTracker
 from tracker.detection import verifier
@@ -15,6 +15,7 @@ from tracker.detection.resample import resample
 from tracker.simulation import degrade
 from tracker.simulation.anatomy import Anatomy, Appearance, Camera, Pose
 from tracker.simulation.render import EyeRenderer
+from tracker.sources.files import open_footage
 
 SHUT = Pose(upper_lid_mm=Pose().lower_lid_mm)
 
@@ -214,3 +215,30 @@ def test_resampling_keeps_pixel_centres(step):
     resample(ramp, 20.25, 10.5, step, out)
     error = out - (30.75 + step * np.add.outer(np.arange(8), np.arange(9)))
     assert abs(error).max() <= (0.15 if step <= 3 else 1)
+
+
+@pytest.mark.parametrize("angle_deg", [0, 40, 90, 125])
+def test_a_pupil_is_followed_as_it_flattens(film, angle_deg):
+    clip = clips.Clip("", [film[0][0]], np.array([film[0][1][:2]]), np.zeros(1, bool))
+    tracker = PupilTracker()
+    for ratio in np.geomspace(1, 0.26, 20):
+        flat = blind_spots.squeezed(clip, "", ratio, angle_deg or 180)
+        pupil = tracker.detect(flat.frames[0])
+        assert (pupil.x, pupil.y) == pytest.approx(tuple(flat.centres[0]), abs=2)
+    assert pupil.minor / pupil.major < 0.3
+
+
+def test_real_flat_bright_and_glared_pupils(data):
+    tracker, side_gaze = PupilTracker(), open_footage(data / "others/pupil-core-reading/eye0.mp4")
+    assert all(tracker.detect(image).valid for image, *_ in side_gaze)
+    missed, wrong, _ = errors(clips.load(data, "mouse-bright"))
+    assert (missed <= 20, wrong <= 2) == (True, True)
+    teyed = clips.load(data, "teyed")
+    first = clips.Clip("", teyed.frames[:600], teyed.centres[:600], teyed.closed[:600])
+    assert errors(blind_spots.squeezed(teyed, "", 1 / 3, 0)).missed <= 3
+    assert errors(blind_spots.glared(first, "", 90)).wrong <= 2
+
+
+def test_text_is_no_pupil(monkeypatch):
+    monkeypatch.setattr(blind_spots, "PICTURES", 100)
+    assert errors(blind_spots.text()).closed <= 1

@@ -18,9 +18,9 @@ FRAMES_PER_JOB = 2000
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--rounds", default=3)
+@click.option("--rounds", default=2)
 @click.option("--frames", default=120_000, help="How many to render in each round.")
-@click.option("--epochs", default=7, help="In each round.")
+@click.option("--epochs", default=6, help="In each round.")
 @click.option("--out", type=Path, default=verifier.WEIGHTS)
 def main(rounds: int, frames: int, epochs: int, out: Path) -> None:
     """Train the verifier. Each round adds patches that fool the network of the round before."""

@@ -41,7 +41,7 @@ def _places(
         x, y = place[:2] + rng.normal(0, shift, 2) * place[2]
         return np.array([x, y, place[2] * math.exp(rng.normal(0, growth))])
 
-    for kind, most, keep in ((verifier.DARK, 10, 0.22), (verifier.BRIGHT, 4, 0.12)):
+    for kind, most, keep in ((verifier.DARK, 10, 0.22), (verifier.BRIGHT, 6, 0.1)):
         for place in _proposals(scene.image, kind == verifier.BRIGHT, most):
             if rng.random() < (keep if scout else 2 * keep):
                 yield near(place, 0.07, 0.12)

@@ -19,6 +19,7 @@ LEARNING_RATE = 3e-3
 
 def new_model() -> Any:
     torch.manual_seed(0)
+    torch.set_num_threads(1)  # the layers are too small to share out, and a busy core stalls them
     modules, depth = [], 1
     for layer in v.LAYERS:
         modules.append(nn.Conv2d(depth, layer.channels, layer.size, layer.stride, layer.padding))
@@ -58,7 +59,9 @@ def fit(model: Any, patches: Bytes, targets: Floats, epochs: int) -> None:
         for step in trange(steps, desc=f"epoch {epoch + 1}", mininterval=10):
             chosen = order[step * BATCH : (step + 1) * BATCH]
             batch = torch.from_numpy(patches[chosen, None]) / PATCH_STEPS
-            losses = _losses(model(batch), torch.from_numpy(targets[chosen]))
+            with torch.autocast("cpu", torch.bfloat16):
+                outputs = model[:-2](batch)
+            losses = _losses(model[-2:](outputs.float()), torch.from_numpy(targets[chosen]))
             optimiser.zero_grad()
             losses.sum().backward()
             nn.utils.clip_grad_norm_(model.parameters(), 3.0)

@@ -26,6 +26,7 @@ MARGIN = 8  # level pixels around each level, for the filters and for pupils at 
 GREY_STEPS = 16  # levels keep fractions of a grey level, for dim frames
 NOISE_FLOOR = 1.5 * GREY_STEPS
 WHITE = 255
+DARK_GROUND = 0.75  # of a level's mean; see `_paint_mounds`
 
 # Columns of `Layout.levels`. X and Y are the frame position of the level's first pixel, margin
 # included, and TOP is its first row in the canvas.
@@ -148,6 +149,60 @@ def normalise(shrunk: Integers, levels: Floats, bright: bool, canvas: Bytes) -> 
                 # White until halfway from the local mean to the local minimum, black from 5/6.
                 shade = np.float32(2.5 * WHITE) - np.float32(3 * WHITE) * depth
                 flat[out + x] = np.int32(min(max(shade, np.float32(0)), np.float32(WHITE)))
+        if bright:
+            _paint_mounds(shrunk[start - len(grey) : start], width, top, DARK_GROUND, canvas)
+
+
+@kernel
+def paint_hollows(shrunk: Integers, levels: Floats, canvas: Bytes) -> None:
+    """Another canvas for a dark pupil, on which it need only be darker than its own surroundings.
+
+    Under glare it is far from the darkest thing near it.
+    """
+    flat, negative, start = canvas.ravel(), np.empty_like(shrunk), 0
+    for at in range(len(flat)):
+        flat[at] = WHITE
+    _negate(shrunk, negative)
+    for level in levels:
+        width, end = int(level[WIDTH]), start + int(level[WIDTH] * level[HEIGHT])
+        _paint_mounds(negative[start:end], width, int(level[TOP]), np.inf, canvas)
+        start = end
+
+
+@kernel
+def _brightest_of_negative(source: Integers, width: int, spare: Integers, out: Integers) -> None:
+    """The negative of the least value within a square that is wider than a pupil."""
+    for round_ in range(3):
+        _darkest(out if round_ else source, round_ + 1, spare)
+        _darkest(spare, (round_ + 1) * width, out)
+    for at in range(len(out)):
+        out[at] = WHITE * GREY_STEPS - out[at]
+
+
+@kernel
+def _paint_mounds(grey: Integers, width: int, top: int, darkest: float, canvas: Bytes) -> None:
+    """Paint what stands above the ground (a top-hat transform), if that is under `darkest`.
+
+    A faint bright pupil in a dark eye is far from the brightest thing near it: the lids are.
+    """
+    work = np.zeros((4, len(grey)), np.int16)
+    spare, depth, ground, highest = work[0], work[1], work[2], work[3]
+    _brightest_of_negative(grey, width, spare, depth)
+    _brightest_of_negative(depth, width, spare, ground)
+    total = 0
+    for at in range(len(grey)):
+        depth[at] = WHITE * GREY_STEPS - max(grey[at] - ground[at], 0)
+        total += grey[at]
+    _brightest_of_negative(depth, width, spare, highest)
+    flat, dark = canvas.ravel(), darkest * total / len(grey)
+    for y in range(MARGIN, len(grey) // width - MARGIN):
+        row, out = np.uint64(y * width), np.uint64((top + y) * canvas.shape[1])
+        for x in range(np.uint64(MARGIN), np.uint64(width - MARGIN)):
+            rise = np.float32(grey[row + x] - ground[row + x])
+            share = rise / (np.float32(highest[row + x]) + np.float32(NOISE_FLOOR))
+            shade = np.float32(2 * WHITE) - np.float32(3 * WHITE) * share
+            shade = min(max(shade, np.float32(0)), np.float32(WHITE))
+            flat[out + x] = np.int32(shade) if ground[row + x] < dark else flat[out + x]
 
 
 @kernel

@@ -19,6 +19,7 @@ class Scan(NamedTuple):
     bright: bool
     canvas: Bytes
     query: Query
+    hollows: bool = False  # see `pyramid.paint_hollows`
 
 
 def _scan(layout: pyramid.Layout, shrunk: Integers, patterns: PatternSet, bright: bool) -> Scan:
@@ -38,3 +39,19 @@ def whole_frame_scan(frame: Bytes, patterns: PatternSet, bright: bool = False) -
 
 def other_polarity(scan: Scan, patterns: PatternSet) -> Scan:
     return _scan(scan.layout, scan.shrunk, patterns, not scan.bright)
+
+
+def repainted(scan: Scan, patterns: PatternSet, hollows: bool) -> Scan:
+    """For a dark pupil, in one way or the other."""
+    if not hollows:
+        return _scan(scan.layout, scan.shrunk, patterns, False)
+    canvas = np.empty_like(scan.canvas)
+    pyramid.paint_hollows(scan.shrunk, scan.layout.levels, canvas)
+    return Scan(
+        scan.layout,
+        scan.shrunk,
+        False,
+        canvas,
+        scan.query._replace(wanted=patterns.wanted[False]),
+        True,
+    )

@@ -16,7 +16,7 @@ from tracker.detection.frames import checked_frame
 from tracker.detection.glints import find_glints
 from tracker.detection.hough import Backend, CpuBackend
 from tracker.detection.patterns import Pattern, PatternSet, cut_pattern
-from tracker.detection.scan import Scan, other_polarity, scan_of
+from tracker.detection.scan import Scan, other_polarity, repainted, scan_of
 from tracker.detection.verifier import trained_network
 from tracker.detection.warmup import warm_up
 
@@ -24,7 +24,12 @@ from tracker.detection.warmup import warm_up
 # the last, only the whole frame is searched. The whole frame also backs up any doubtful window.
 WINDOW_REACH = (0.8, 1.7)
 FEW_CANDIDATES, SIZED_CANDIDATES, FRAME_CANDIDATES = 2, 3, 6
-OTHER_POLARITY_CANDIDATES, FIRST_BRIGHT_CANDIDATES = 3, 6  # the second, before any pupil is known
+OTHER_POLARITY_CANDIDATES, FIRST_BRIGHT_CANDIDATES = 3, 10  # the second, before any pupil is known
+GLARED_CANDIDATES, GLARE_TURNS = (
+    3,
+    4,
+)  # the whole frame is searched for glare on one lost frame of those
+EYEBALL = 0.35  # of the frame's side; a dark disc so large may hold a bright pupil
 VERIFY_EVERY = 8  # frames, while the pupil is plain to see
 LOOK_AROUND_EVERY = 500  # frames, in case the window holds something that only looks like a pupil
 MEMORY = 200  # frames for which a polarity or a size says anything about the next pupil
@@ -32,10 +37,14 @@ MEMORY = 200  # frames for which a polarity or a size says anything about the ne
 TURNS, ANY_SIZE_TURN, OTHER_POLARITY_TURN = 8, 5, 2
 
 # Merit is in the verifier's log odds.
-LEAST_ODDS = 1.2
+LEAST_ODDS = 0.9
 SURE = 2.5  # needs no wider search
 SAME_SIZE_BONUS, SIZE_TOLERANCE = 1.0, 0.35  # the tolerance is the logarithm of a ratio
-BRIGHT_DOUBT = 1.5  # until one has been seen, a bright disc is more often a reflection
+BRIGHT_BONUS = 0.5  # the verifier has met fewer bright pupils, and is less sure of them
+GLINT, GLINT_DOUBT = 0.075, 2.5  # of the frame's side; so small a bright disc is seldom a pupil
+EDGE_COST, USUAL_EDGE, MOST_EDGE_COST = 8.0, 0.5, 2.0  # for an outline with few edges on it
+VAGUE, VAGUE_COST = 0.07, 70.0  # for the verifier's own doubt of the centre, in diameters
+HUGE_DOUBT, TINY_DOUBT = 2.0, 0.8  # until one has been seen, such are more often irises and specks
 POOR_MATCH, POOR_MATCH_COST = 0.24, 35.0  # blotches of noise score less than this
 THINNEST_PX = 4.0
 LEAST_CONFIDENCE = 0.6  # the cut that programs written for Pupil apply
@@ -53,6 +62,7 @@ class Memory:
     bright: bool = False
     sure_at: list[int] = field(default_factory=lambda: [-MEMORY, -MEMORY])  # dark, bright
     sure_diameter: float = 0.0
+    glared: bool = False  # it was last found among the hollows
     still: bool = False  # the last pupil was about where the one before had been
 
     def in_use(self, bright: bool) -> bool:
@@ -169,17 +179,38 @@ class PupilTracker:
             # Only a clear pupil could beat a passable one, and a clear one is among the first.
             most = FEW_CANDIDATES if _merit(best) > 0 else most
             best = max(best, self._verify(frame, scan, (yield scan), most), key=_merit)
-            if _merit(best) < SURE and self._may_be_other_polarity():
+            if _merit(best) < SURE and self._may_be_glared():
+                hollows = repainted(scan, self.patterns, hollows=True)
+                best = max(
+                    best,
+                    self._verify(frame, hollows, (yield hollows), GLARED_CANDIDATES),
+                    key=_merit,
+                )
+            eyeball = best and self._may_be_an_eyeball(best)
+            if eyeball or (_merit(best) < SURE and self._may_be_other_polarity()):
                 scan = other_polarity(scan, self.patterns)
                 most = (
                     OTHER_POLARITY_CANDIDATES if memory.sure_diameter else FIRST_BRIGHT_CANDIDATES
                 )
                 found = self._verify(frame, scan, (yield scan), most)
-                best = max(best, found, key=_merit)
+                inside = eyeball and best and found and found.merit > 0 and _is_within(found, best)
+                best = found if inside else max(best, found, key=_merit)
         if not best or best.merit <= 0:
             memory.lost += 1
             return NO_PUPIL
         return self._accept(frame, best)
+
+    def _may_be_glared(self) -> bool:
+        memory = self._memory
+        return not memory.bright and (memory.glared or memory.lost % GLARE_TURNS == 1)
+
+    def _share_of_frame(self, fields: list[float]) -> float:
+        return fields[locate.DIAMETER] / math.sqrt(math.prod(self._memory.shape))
+
+    def _may_be_an_eyeball(self, found: Found) -> bool:
+        """A rodent's whole eye is a dark disc, and its pupil a bright one within that."""
+        large = self._share_of_frame(found.fields) > EYEBALL
+        return large and not found.bright and not self._memory.in_use(False)
 
     def _may_be_other_polarity(self) -> bool:
         memory = self._memory
@@ -191,6 +222,7 @@ class PupilTracker:
         reach = WINDOW_REACH[memory.lost]
         layout = pyramid.window(last[locate.X], last[locate.Y], last[locate.DIAMETER], reach)
         scan = scan_of(frame, layout, self.patterns, memory.bright)
+        scan = repainted(scan, self.patterns, hollows=True) if memory.glared else scan
         peaks = hough.search(scan.canvas, *self.patterns.bank, *scan.query)
         was_sure = memory.sure_at[memory.bright] == memory.frames - 1
         if self._is_plain(memory.frames):
@@ -198,6 +230,10 @@ class PupilTracker:
             if len(fields):
                 return self._weigh(fields, scan.bright)
         found = self._verify(frame, scan, peaks, FEW_CANDIDATES)
+        if _merit(found) < SURE and not memory.bright:
+            scan = repainted(scan, self.patterns, not scan.hollows)
+            peaks = hough.search(scan.canvas, *self.patterns.bank, *scan.query)
+            found = max(found, self._verify(frame, scan, peaks, FEW_CANDIDATES), key=_merit)
         if _merit(found) < SURE and was_sure:  # the rig may have switched its lights
             scan = other_polarity(scan, self.patterns)
             peaks = hough.search(scan.canvas, *self.patterns.bank, *scan.query)
@@ -215,11 +251,20 @@ class PupilTracker:
             return None
         merit = fields[locate.ODDS] - LEAST_ODDS
         merit -= POOR_MATCH_COST * max(POOR_MATCH - fields[locate.SCORE], 0)
+        merit -= min(EDGE_COST * max(USUAL_EDGE - fields[locate.SUPPORT], 0), MOST_EDGE_COST)
+        if memory.sure_diameter or (
+            scan and scan.hollows
+        ):  # an eye that was once clear is shutting
+            merit -= VAGUE_COST * max(fields[locate.SPREAD] - VAGUE, 0)
         if memory.in_use(bright):
             size_change = abs(math.log(fields[locate.DIAMETER] / memory.sure_diameter))
             merit += SAME_SIZE_BONUS - min(size_change / SIZE_TOLERANCE, 1.7) ** 2
         elif bright:
-            merit -= BRIGHT_DOUBT
+            merit += BRIGHT_BONUS if self._share_of_frame(fields) > GLINT else -GLINT_DOUBT
+        else:
+            share = self._share_of_frame(fields)
+            merit -= HUGE_DOUBT * (share > pyramid.LARGEST_PUPIL)
+            merit -= TINY_DOUBT * (share < pyramid.SMALLEST_PUPIL)
         return Found(merit, fields, bright, scan)
 
     def _accept(self, frame: Bytes, found: Found) -> Pupil:
@@ -229,6 +274,7 @@ class PupilTracker:
         confidence = LEAST_CONFIDENCE + (1 - LEAST_CONFIDENCE) * quality
         memory = self._memory
         moved = math.dist((x, y), memory.last[:2] or (math.inf, 0))
+        memory.glared = scan.hollows if scan else memory.glared
         memory.still = moved < locate.HELD * minor and bright == memory.bright
         memory.last, memory.bright, memory.lost = fields, bright, 0
         if merit >= SURE:
@@ -279,6 +325,11 @@ def _fits(region: Any, frame: Bytes) -> bool:
         case [int(left), int(top), int(width), int(height)] if min(region) >= 0:
             return left + width <= frame.shape[1] and top + height <= frame.shape[0]
     return False
+
+
+def _is_within(inner: Found, outer: Found) -> bool:
+    apart = math.dist(inner.fields[:2], outer.fields[:2])
+    return apart + inner.fields[locate.DIAMETER] / 2 < 0.55 * outer.fields[locate.DIAMETER]
 
 
 def _merit(found: Found | None) -> float:

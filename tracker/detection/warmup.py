@@ -9,7 +9,7 @@ import numpy as np
 
 from tracker.detection import glints, hough, locate
 from tracker.detection.patterns import PatternSet, cut_pattern
-from tracker.detection.scan import whole_frame_scan
+from tracker.detection.scan import repainted, whole_frame_scan
 from tracker.detection.verifier import trained_network
 from tracker.kernels import cache_folder
 
@@ -22,6 +22,7 @@ def _steps() -> Iterator[object]:
     frame, patterns = np.zeros((64, 64), np.uint8), PatternSet.generated()
     yield (scan := whole_frame_scan(frame, patterns))
     yield (peaks := hough.search(scan.canvas, *patterns.bank, *scan.query))
+    repainted(scan, patterns, hollows=True)
     levels = scan.layout.levels
     yield locate.locate(frame, peaks, levels, 1, False, *trained_network())
     yield locate.follow(frame, peaks, levels, False, np.ones(locate.FIELDS))

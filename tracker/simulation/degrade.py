@@ -26,7 +26,11 @@ def motion_blurred(image: Bytes, length_px: float, angle: float) -> Bytes:
 
 
 def behind_spectacles(image: Bytes, rng: np.random.Generator, x: float, y: float) -> Bytes:
-    """A dark rim, with its nose pad, that clears the point (x, y), and glare on the lens."""
+    return with_glare(with_a_rim(image, rng, x, y), rng)
+
+
+def with_a_rim(image: Bytes, rng: np.random.Generator, x: float, y: float) -> Bytes:
+    """A dark one, with its nose pad, that clears the point (x, y)."""
     size = np.sqrt(image.size)
     rim = np.zeros_like(image)
     radius, turn = size * rng.uniform(0.55, 0.9), rng.uniform(0, 2 * np.pi)
@@ -37,7 +41,7 @@ def behind_spectacles(image: Bytes, rng: np.random.Generator, x: float, y: float
     pad = (nearest + size * rng.normal(0, 0.04, 2)).tolist()
     cv2.ellipse(rim, (pad, (size * rng.uniform(0.08, 0.2, 2)).tolist(), turn * 57), 255, -1)
     cover = cv2.GaussianBlur(rim, (0, 0), size * rng.uniform(0.003, 0.012)) / np.float32(255)
-    return with_glare(_bytes(image + cover * (rng.uniform(0, 0.6) * image.min() - image)), rng)
+    return _bytes(image + cover * (rng.uniform(0, 0.6) * image.min() - image))
 
 
 def with_shadows(image: Bytes, rng: np.random.Generator) -> Bytes:
@@ -74,3 +78,12 @@ def with_glare(image: Bytes, rng: np.random.Generator) -> Bytes:
         axes = size * np.exp(rng.uniform(np.log(0.02), np.log(0.12)) + rng.normal(0, 0.3, 2))
         cv2.ellipse(glare, (centre, axes.tolist(), rng.uniform(0, 180)), rng.uniform(20, 400), -1)
     return _bytes(image + cv2.GaussianBlur(glare, (0, 0), size * rng.uniform(0.003, 0.015)))
+
+
+def with_a_band_of_glare(image: Bytes, rng: np.random.Generator, x: float, y: float) -> Bytes:
+    """A lamp's soft reflection in a lens, which passes through (x, y)."""
+    size, turn = np.sqrt(image.size), rng.uniform(0, np.pi)
+    rows, columns = np.ogrid[: image.shape[0], : image.shape[1]]
+    across = (columns - x) * np.cos(turn) + (rows - y) * np.sin(turn)
+    width = size * np.exp(rng.uniform(np.log(0.012), np.log(0.08)))
+    return _bytes(image + rng.uniform(30, 170) * np.exp(-0.5 * (across / width) ** 2))
