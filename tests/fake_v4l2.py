@@ -11,6 +11,7 @@ import numpy as np
 from tracker.sources.cameras import videodev as v
 
 WIDTH, HEIGHT, BUFFER_BYTES = 64, 48, 2**16
+BUFFERS = 4  # a driver may give fewer than it is asked for
 PICTURE = np.add.outer(2 * np.arange(HEIGHT), 2 * np.arange(WIDTH)).astype(np.uint8)
 PITCHES = {"GREY": WIDTH + 8, "Y16 ": 2 * WIDTH + 8, "YUYV": 2 * WIDTH + 8, "MJPG": 0}
 
@@ -68,14 +69,16 @@ class FakeCamera:
                 self.controls[it.id] = min(it.value, 100)
             case v.G_CTRL if it.id in self.controls:
                 it.value = self.controls[it.id]
-            case v.S_PARM | v.REQBUFS | v.QBUF | v.STREAMON:
+            case v.REQBUFS:
+                it.count = min(it.count, BUFFERS)
+            case v.S_PARM | v.QBUF | v.STREAMON:
                 pass
             case _:
                 fail(errno.EINVAL)
 
     def deliver(self, fd, buffer):
         time.sleep(1 / 120)
-        buffer.index, buffer.flags = self.sequence % 4, v.BUF_FLAG_TIMESTAMP_MONOTONIC
+        buffer.index, buffer.flags = self.sequence % BUFFERS, v.BUF_FLAG_TIMESTAMP_MONOTONIC
         buffer.bytesused = os.pwrite(fd, payload(self.form), buffer.index * BUFFER_BYTES)
         buffer.seconds, buffer.microseconds = divmod(time.monotonic_ns() // 1000 - 4000, 10**6)
         buffer.sequence = (self.sequence + 1) % 2**32
@@ -92,7 +95,7 @@ class FakeKernel:
 
     def plug(self, number, camera, serial=None, interface=0):
         node = self.folder / f"video{number}"
-        node.write_bytes(bytes(4 * BUFFER_BYTES))
+        node.write_bytes(bytes(BUFFERS * BUFFER_BYTES))
         self._cameras[node.stat().st_ino] = camera
         interface = self.folder / "usb" / camera.port / f"1.{interface}"
         interface.mkdir(parents=True, exist_ok=True)
