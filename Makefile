@@ -7,7 +7,9 @@ DATA ?= ../shared/data
 demo: .venv/installed
 	$(BIN)/gazed demo
 
+# The tests start hundreds of processes, which would each compile the source if no bytecode is kept.
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q tracker calibration firmware_config benchmarks
 	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 lint: .venv/installed-dev

@@ -1,9 +1,11 @@
 import itertools
 import os
+import shutil
 from pathlib import Path
 
 import cv2
 import pytest
+from playwright.sync_api import sync_playwright
 
 from tests.running import Daemon
 from tracker.detection.warmup import warm_up
@@ -76,3 +78,26 @@ def daemon(video):
 def face_models():
     if not models.installed():
         pytest.skip("needs `gazed models install`")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on any script error, dialog, or request to another host."""
+    context, faults = browser.new_context(viewport={"width": 1366, "height": 768}), []
+    context.on("weberror", lambda error: faults.append(error.error))
+    context.on("dialog", faults.append)
+    context.on(
+        "request",
+        lambda r: r.url.startswith(("http://127.0.0.1:", "data:", "blob:")) or faults.append(r.url),
+    )
+    yield context.new_page()
+    context.close()
+    assert not faults

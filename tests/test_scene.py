@@ -130,13 +130,13 @@ def test_the_scene_outlives_its_process_and_surfaces_are_kept(start, rig):
 
 
 @pytest.fixture(scope="module")
-def calibrated():
+def calibrated(request):
     daemon = Daemon("--source=sim", "--scene=sim", "--fps=60")
+    request.addfinalizer(daemon.kill)
     with Client(daemon.port) as client:
         client.request("subject.set", id="free")
     scene_demo.calibrate(daemon.port)
-    yield daemon
-    daemon.kill()
+    return daemon
 
 
 @pytest.fixture(scope="module")

@@ -119,7 +119,7 @@ def serve(
     patient: bool,
 ) -> None:
     """Its last word is a problem that opening it again would not mend."""
-    yield_priority(10)
+    yield_priority(4)  # any lower, and a busy machine leaves too few frames to place gaze by
     cv2.setNumThreads(1)
     states, last_word = [first], "its file has ended"
     try:
