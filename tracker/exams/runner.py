@@ -24,7 +24,7 @@ from tracker.exams.results import INCONCLUSIVE, Result
 from tracker.stream.messages import Message, plain
 from tracker.traces.options import Reading
 from tracker.traces.reading import is_footage, read_traces
-from tracker.traces.recognition import taken_for_a_face
+from tracker.traces.recognition import refuse_eye_video
 from tracker.traces.traces import Annotation, Traces
 
 WHOLE: Stretch = None, None
@@ -137,8 +137,8 @@ def of_file(
     marks_s: Sequence[float] = (),
 ) -> list[Finding]:
     if exam.from_picture and is_footage(path):
-        with taken_for_a_face(path):
-            result, photo = exam.from_picture(path, how, stretch)
+        refuse_eye_video(path)
+        result, photo = exam.from_picture(path, how, stretch)
         return [Finding(exam, result, photo=photo)]
     traces = read_traces(path, **how._asdict())
     if how.screen:

@@ -95,9 +95,9 @@ def _read(path: Path, how: Reading) -> "Traces | Recording":
         from tracker.faces import files
         from tracker.traces.face_video import from_face_frames
 
-        with recognition.taken_for_a_face(path):
-            seen = files.face_frames(files.opened(path), overlay=how.overlay)
-            return from_face_frames(str(path), seen, how.mirrored)
+        recognition.refuse_eye_video(path)
+        seen = files.face_frames(files.opened(path), overlay=how.overlay)
+        return from_face_frames(str(path), seen, how.mirrored)
     if how.mirrored or how.overlay:
         raise InputError(f"{path} is not a video or a photo, so it cannot be mirrored or overlaid")
     if is_recording(path):

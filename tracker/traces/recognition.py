@@ -2,9 +2,11 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
+from tracker.core.arrays import Bytes
 from tracker.core.errors import GazedError, InputError
 
 AS_CSV = "save its samples as CSV"
@@ -42,27 +44,31 @@ def refuse_other_formats(path: Path, start: bytes) -> None:
         raise InputError(f"{path} seems to be {seems}")
 
 
-def _shows_a_pupil(path: Path) -> bool:
-    from tracker.detection.tracker import PupilTracker
-    from tracker.sources.files import open_footage
+def _shows_a_face(images: list[Bytes]) -> bool:
+    from tracker.faces.following import in_still
 
-    with contextlib.suppress(InputError):
-        pictures = itertools.islice(open_footage(path), 0, 40, 4)
-        images = [image for image, *_ in pictures if image is not None]
-        close = [PupilTracker().detect(image).major > image.shape[1] / 40 for image in images]
-        return len(close) > 1 and 2 * sum(close) > len(close)
+    with contextlib.suppress(GazedError):  # without the models, only a pupil can be told
+        return any(in_still(image).face for image in images)
     return False
 
 
-@contextlib.contextmanager
-def taken_for_a_face(path: Path) -> Iterator[None]:
-    """If that fails because it is a headset's video, say so."""
-    try:
-        yield
-    except GazedError:
-        if not _shows_a_pupil(path):
-            raise
+def _shows_a_pupil(images: list[Bytes]) -> bool:
+    from tracker.detection.tracker import PupilTracker
+
+    greys = (np.ascontiguousarray(image[..., 1]) for image in images)
+    close = [PupilTracker().detect(grey).major > grey.shape[1] / 40 for grey in greys]
+    return 2 * sum(close) > len(close)
+
+
+def refuse_eye_video(path: Path) -> None:
+    """By its first frames, since searching all of a headset's video for a face would take hours."""
+    from tracker.sources.files import open_footage
+
+    if (footage := open_footage(path, colour=True)).claimed_frames == 1:
+        return
+    images = [image for image, *_ in itertools.islice(footage, 0, 40, 4) if image is not None]
+    if len(images) > 1 and not _shows_a_face(images) and _shows_a_pupil(images):
         raise InputError(
             f"{path} seems to be an eye camera's video, not a face; make a recording of it with "
             "`gazed process --source RIGHT --source LEFT --out FILE.mcap`, and give that"
-        ) from None
+        )
