@@ -25,6 +25,7 @@ from tracker.cli.subscribe import subscribe
 from tracker.cli.traces import events, report, trials
 from tracker.cli.track import track
 from tracker.core.errors import GazedError, explained
+from tracker.core.garbage import collect_seldom
 from tracker.core.version import VERSION
 from tracker.exams.registry import EXAMINATIONS
 
@@ -94,6 +95,7 @@ class _Commands(click.Group):
 def main() -> None:
     """A real-time driver for head-mounted eye trackers."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    collect_seldom()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("tracker").setLevel(logging.INFO)
     # Unwinding stops child processes and removes half-written files.

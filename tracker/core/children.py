@@ -9,6 +9,8 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from tracker.core.garbage import collect_seldom
+
 # The one start method that every platform has.
 CONTEXT = multiprocessing.get_context("spawn")
 
@@ -31,10 +33,15 @@ def detached(module: str, *arguments: str) -> subprocess.Popen[bytes]:
     )
 
 
+def _run(target: Callable[..., None], *arguments: Any) -> None:
+    collect_seldom()
+    target(*arguments)
+
+
 @contextlib.contextmanager
 def child(target: Callable[..., None], *arguments: Any) -> Iterator[None]:
     """Run `target` in a process for as long as the block lasts. Enter it on the main thread."""
-    process = CONTEXT.Process(target=target, args=arguments, daemon=True)
+    process = CONTEXT.Process(target=_run, args=(target, *arguments), daemon=True)
     # Ctrl-C reaches the whole process group. The child inherits this, and leaves it to its parent.
     handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:

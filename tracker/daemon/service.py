@@ -1,7 +1,6 @@
 """Starting, running and stopping the daemon."""
 
 import contextlib
-import gc
 import signal
 import sys
 import time
@@ -15,6 +14,7 @@ import zmq
 from firmware_config.illuminator import Illuminator
 from firmware_config.rig import Rig
 from tracker.core.clock import MILLISECOND, SECOND, now_ns
+from tracker.core.garbage import collect_briefly
 from tracker.daemon.control import Controller
 from tracker.daemon.eye import EyeLoop
 from tracker.daemon.opening import open_sources
@@ -82,7 +82,7 @@ def run(
         sockets = [stack.enter_context(backbone.publisher()) for _ in eyes]
         preview_socket = stack.enter_context(backbone.publisher(zmq.XPUB))
         signals = _catch_signals(stack)
-        gc.freeze()  # a full collection of Numba's objects would stall the eyes for 50 ms
+        collect_briefly()
         with ThreadPoolExecutor(len(eyes) + 1) as threads:
             try:
                 encoder = threads.submit(previews.run, preview_socket)
