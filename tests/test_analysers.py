@@ -228,6 +228,7 @@ def test_no_side_is_named_while_the_cameras_are_unconfirmed(filmed):
     assert (result.finding, "nothing confirms" in result.reason) == ("inconclusive", True)
 
 
+@pytest.mark.slow
 def test_a_live_examination_keeps_a_recording_that_gives_the_same_result(start, tmp_path):
     daemon = start("--source", "sim:palsy:right:0.5+late=30", "--fps", 50)
     options = "--port", daemon.port, "--screen=530x300@570", "--display=terminal", "--repeats=2"

@@ -57,8 +57,9 @@ def test_a_weak_eye_that_does_not_reach_its_target_is_not_taken_to():
 
 @pytest.mark.parametrize(("condition", "finding", "size_pd"), BOTH)
 @pytest.mark.parametrize("fault", ["turn_deg", "glance_deg"])
-def test_a_turn_or_a_glance_at_any_time_changes_nothing(condition, finding, size_pd, fault):
-    for at_s in np.arange(0.3, SECONDS, 2.4):
+@pytest.mark.parametrize("step_s", [9.6, pytest.param(2.4, marks=pytest.mark.slow)])
+def test_a_turn_or_a_glance_at_any_time_changes_nothing(condition, finding, size_pd, fault, step_s):
+    for at_s in np.arange(0.3, SECONDS, step_s):
         result = analysed(true_traces(condition, Faults(at_s=at_s)._replace(**{fault: 6})))
         assert (result.finding, result.horizontal_pd) == (finding, pytest.approx(size_pd, abs=2))
 

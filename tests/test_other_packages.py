@@ -65,6 +65,9 @@ def test_a_packages_examination_is_listed_run_live_and_reported(installed, start
     assert "Measure how still" in gazed("--help").stdout
     port = start("--source", "sim", "--fps", 30).port
     options = "--display=terminal", "--screen=530x300@570", "--out", tmp_path, "--json"
+    (tmp_path / "file").touch()
+    unwritable = gazed("steadiness", "--port", port, *options, "--out", tmp_path / "file")
+    assert_refused(unwritable, "cannot write")
     result = json.loads(gazed("steadiness", "--port", port, *options).stdout)
     assert (result["finding"], result["scatter_deg"] < 0.5) == ("steady", True)
     assert "Steadiness of fixation" in Path(result["report"]).read_text()

@@ -21,10 +21,13 @@ from tests.running import Daemon, Recorder, assert_refused, gazed
 from tracker import Client, GazedError, read_recording
 from tracker.core.frames import Frame
 from tracker.core.video_output import video_writer
+from tracker.events.both_eyes import head_at, in_the_world
+from tracker.events.classifier import classify
+from tracker.events.saccades import FIXATION
 from tracker.scene.mapping import SurfaceMapper, outline_px
 from tracker.scene.markers import find_markers
 from tracker.scene.watcher import SceneWatcher, surfaces_of
-from tracker.simulation import room
+from tracker.simulation import anatomy, room
 from tracker.stream.scene_gaze import lens_of
 from tracker.tools import scene_demo
 
@@ -154,7 +157,26 @@ def test_gaze_stays_on_its_targets_while_the_head_moves(scored):
     assert np.median(errors_deg) < 0.5
 
 
-def test_a_point_held_while_the_head_turns_is_a_fixation(scored):
+def test_a_point_held_while_the_head_turns_is_a_fixation():
+    def held_deg(time_s):
+        return room.with_a_free_head(anatomy.Pose(), 0, time_s, room.SCREEN.distance_mm)[:2]
+
+    camera, watcher, head = room.SceneCamera(), SceneWatcher(SCENE, room.SCREEN), [(0, 0, 0)]
+    for number in range(75):
+        stamp_s = number / room.FPS
+        watcher.look(Frame(camera.frame(stamp_s), number, round(stamp_s * 1e9)), stamp_s)
+        if watcher.flow:
+            ray = anatomy.direction(*held_deg(stamp_s)) * (1, -1, 1)
+            head.append((stamp_s - room.STAMPED_LATE_S, *(head[-1][1:] - watcher.flow.at(ray))))
+    times_s = np.arange(5, 240) / 100
+    degrees = np.random.default_rng(0).normal([held_deg(each) for each in times_s], 0.03)
+    world = in_the_world(times_s, degrees, head_at(np.array(head), times_s))
+    in_head, in_world = (np.mean(classify(times_s, each) == FIXATION) for each in (degrees, world))
+    assert (in_head < 0.3, in_world > 0.9) == (True, True)
+
+
+@pytest.mark.slow  # and needs both cores, for the scene's every frame
+def test_a_recording_tells_such_fixations_from_pursuit(scored):
     events = read_recording(scored[0]).movements
     seconds = {
         label: sum(each.duration_s for each in events if each.label == label)
