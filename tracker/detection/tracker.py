@@ -25,16 +25,13 @@ from tracker.detection.warmup import warm_up
 WINDOW_REACH = (0.8, 1.7)
 FEW_CANDIDATES, SIZED_CANDIDATES, FRAME_CANDIDATES = 2, 3, 6
 OTHER_POLARITY_CANDIDATES, FIRST_BRIGHT_CANDIDATES = 3, 10  # the second, before any pupil is known
-GLARED_CANDIDATES, GLARE_TURNS = (
-    3,
-    4,
-)  # the whole frame is searched for glare on one lost frame of those
+GLARED_CANDIDATES = 3
 EYEBALL = 0.35  # of the frame's side; a dark disc so large may hold a bright pupil
 VERIFY_EVERY = 8  # frames, while the pupil is plain to see
 LOOK_AROUND_EVERY = 500  # frames, in case the window holds something that only looks like a pupil
 MEMORY = 200  # frames for which a polarity or a size says anything about the next pupil
-# A blink changes neither size nor polarity, so lost frames take turns to doubt them.
-TURNS, ANY_SIZE_TURN, OTHER_POLARITY_TURN = 8, 5, 2
+# A blink changes neither size, polarity nor glare, so lost frames take turns to doubt them.
+TURNS, ANY_SIZE_TURN, OTHER_POLARITY_TURN, GLARE_TURN = 8, 5, 2, 3
 
 # Merit is in the verifier's log odds.
 LEAST_ODDS = 0.9
@@ -179,7 +176,7 @@ class PupilTracker:
             # Only a clear pupil could beat a passable one, and a clear one is among the first.
             most = FEW_CANDIDATES if _merit(best) > 0 else most
             best = max(best, self._verify(frame, scan, (yield scan), most), key=_merit)
-            if _merit(best) < SURE and self._may_be_glared():
+            if _merit(best) < SURE and not memory.bright and memory.lost % TURNS == GLARE_TURN:
                 hollows = repainted(scan, self.patterns, hollows=True)
                 best = max(
                     best,
@@ -199,10 +196,6 @@ class PupilTracker:
             memory.lost += 1
             return NO_PUPIL
         return self._accept(frame, best)
-
-    def _may_be_glared(self) -> bool:
-        memory = self._memory
-        return not memory.bright and (memory.glared or memory.lost % GLARE_TURNS == 1)
 
     def _share_of_frame(self, fields: list[float]) -> float:
         return fields[locate.DIAMETER] / math.sqrt(math.prod(self._memory.shape))
