@@ -107,7 +107,9 @@ class GazeEstimator:
         self._now_s, self._pending = time_s, (frame, pupil)
         if not pupil.valid:
             return Gaze(pupil)
-        if not self.model or (self._follower and not slip and self._follower.suspects(pupil)):
+        if not self.model or (
+            self._follower and not slip and self._follower.suspects(pupil, time_s)
+        ):
             self._look(frame, pupil)
         if self._follower:
             self.slip = self._follower.slip_at(time_s).after(self._before)

@@ -24,6 +24,7 @@ STRETCH_IN_ERRORS = 2.5  # a creep that zooms or rolls the picture must exceed i
 JOLTS_STRETCH_IN_ERRORS = 2.0
 GOING_ON, SETTLED_S = 0.4, 6.0  # a creep goes on while it makes that share of a start in that time
 EASE_S, FASTEST_MM_S = 0.25, 1.0  # at which gaze is corrected, other than for a jolt
+CLOSEST_LOOKS_S = 0.008  # so that a faster camera brings no more work
 
 
 class _Channels:
@@ -67,9 +68,9 @@ class SlipFollower:
         points = ((pupil.x, pupil.y), *pupil.glints[:GLINTS])
         return [(complex(x, y) - self._origin_px) / self._px_per_mm for x, y in points]
 
-    def suspects(self, pupil: Pupil) -> bool:
+    def suspects(self, pupil: Pupil, time_s: float) -> bool:
         """Whether there may have been a jolt since the last look. It takes microseconds."""
-        if not (last := self._last):
+        if not (last := self._last) or time_s - last.time_s < CLOSEST_LOOKS_S:
             return False
         moved = (complex(pupil.x, pupil.y) - self._origin_px) / self._px_per_mm - last.pupil
         if abs(moved) < LEAST_JOLT_MM:
