@@ -11,9 +11,10 @@ Item = TypeVar("Item")
 class ReadAhead(Generic[Item]):
     """Iterates over `items`, keeping up to `depth` ready. Errors reach the reader."""
 
-    def __init__(self, items: Iterable[Item], depth: int) -> None:
+    def __init__(self, items: Iterable[Item], depth: int, batch: int = 1) -> None:
+        """The thread is woken once it has a `batch` to fetch."""
         self._ready: collections.deque[Item] = collections.deque()
-        self._depth = depth
+        self._depth, self._batch = depth, batch
         self._changed = threading.Condition()
         self._ended = self._closed = False
         self._error: Exception | None = None
@@ -46,7 +47,8 @@ class ReadAhead(Generic[Item]):
         with self._changed:
             self._changed.wait_for(lambda: self._ready or self._ended or self._closed)
             if self._ready and not self._closed:
-                self._changed.notify_all()
+                if len(self._ready) <= self._depth - self._batch + 1:
+                    self._changed.notify_all()
                 return self._ready.popleft()
         if self._error and not self._closed:
             raise self._error

@@ -1,5 +1,6 @@
 """Stored or rendered frames, handed out on time as a camera would."""
 
+import math
 import threading
 from collections.abc import Iterable
 from typing import Any
@@ -13,6 +14,7 @@ from tracker.sources.ahead import ReadAhead
 
 FRAMES_AHEAD = 24
 LONGEST_NAP_NS = 100 * MILLISECOND  # between looks at whether the source was closed
+REFILLS_HZ = 125  # at most, since waking a thread costs as much as tracking a frame
 QUIET_NS = 2_500_000
 SLIP_AFTER_NS = 10 * MILLISECOND
 
@@ -64,7 +66,9 @@ class PacedSource:
     ) -> None:
         self.name, self._timeline, self._next_s = name, timeline, 0.0
         self.fps: float | None = fps
-        self._images = ReadAhead(enumerate(images), ahead)
+        self._images = ReadAhead(
+            enumerate(images), ahead, min(math.ceil(fps / REFILLS_HZ), (ahead + 1) // 2)
+        )
         self._closed, self._oldest_ns = False, oldest_ns
         self._quiet_until_ns = 0
 
