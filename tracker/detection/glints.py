@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from tracker.core.arrays import Bytes, Floats
+from tracker.detection.prefetch import prefetch
 from tracker.kernels import kernel
 
 MOST_GLINTS = 8
@@ -32,12 +33,14 @@ def find_glints(frame: Bytes, x: float, y: float, diameter: float) -> Floats:
     heights = np.empty(max(right - left, 0), np.uint8)
     found = tries = brightest = 0
     skip = 1 + radius // 12
+    around = radius - radius % skip  # so that no row in between is read
+    prefetch(frame, x, y, reach + around, skip)
     for turn in range(2 * int(reach / skip) + 1):
         # Outwards from the pupil, so that running out of tries loses only the furthest.
         row = int(y) + skip * ((turn + 1) // 2) * (1 if turn % 2 else -1)
         if not radius <= row < height - radius:
             continue
-        if _stand_out(frame, row, left, radius, heights) < LEAST_HEIGHT:
+        if _stand_out(frame, row, left, around, heights) < LEAST_HEIGHT:
             continue
         for column in range(left, right):
             if heights[column - left] < LEAST_HEIGHT or tries == MOST_TRIES:
@@ -102,11 +105,11 @@ def _centre(frame: Bytes, column: int, row: int, radius: int) -> tuple[float, fl
         reach = min(reach + 1, radius)
         mass = moment_x = moment_y = 0
         for dy in range(-reach, reach + 1):
-            for dx in range(-reach, reach + 1):
-                shade = frame[row + dy, column + dx]
-                top, excess = max(top, shade), max(shade - floor, 0)
+            line = frame[row + dy, column - reach :]
+            for at in range(2 * reach + 1):
+                top, excess = max(top, line[at]), max(line[at] - floor, 0)
                 mass += excess
-                moment_x, moment_y = moment_x + excess * dx, moment_y + excess * dy
+                moment_x, moment_y = moment_x + excess * (at - reach), moment_y + excess * dy
         if not mass:
             return x, y, 0
         x, y = column + moment_x / mass, row + moment_y / mass

@@ -8,6 +8,7 @@ from tracker.core.arrays import Bytes, Floats, Integers
 from tracker.detection import candidates as peak
 from tracker.detection import verifier as net
 from tracker.detection.ellipse import Ellipse, axes, mean_diameter, stretched
+from tracker.detection.prefetch import prefetch
 from tracker.detection.refine import refine
 from tracker.kernels import kernel
 
@@ -95,6 +96,7 @@ def _refitted(frame: Bytes, x: float, y: float, bright: bool, last: Floats) -> F
 
     That takes an edge nearly all the way round, and nearly the same size.
     """
+    prefetch(frame, x, y, 0.6 * last[MAJOR], 1)
     found = last.copy()
     elongation, turn = math.log(last[MAJOR] / last[MINOR]) / 2, math.radians(2 * last[ANGLE_DEG])
     guess = stretched(
