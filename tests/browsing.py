@@ -7,6 +7,12 @@ expect.set_options(timeout=20_000)
 LONG = {"timeout": 120_000}
 
 
+def visit(page, address):
+    """Open the console, and wait until it has heard from the daemon."""
+    page.goto(address)
+    expect(page.locator("#subject")).not_to_have_attribute("inert", "")
+
+
 def show(page, view):
     page.click(f"[role=tab][data-view={view}]")
 

@@ -18,7 +18,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from benchmarks.console_tab import running_console
-from tests.browsing import LONG, MARKUP, drag, show
+from tests.browsing import LONG, MARKUP, drag, show, visit
 from tests.running import Daemon, eventually
 from tracker import Client, read_recording
 from tracker.stream.messages import notification
@@ -39,7 +39,7 @@ def address(patient):
 
 @pytest.fixture
 def page(page, address):
-    page.goto(address)
+    visit(page, address)
     return page
 
 
@@ -88,6 +88,12 @@ def test_setting_up_teaching_and_health(page, patient):
     page.keyboard.press("3")
     expect(page.locator("#tiles")).to_contain_text("Left eye: latency p99, last second")
     expect(page.locator("#traces .scatterlayer path").first).to_be_attached()
+
+
+def test_nothing_acts_on_the_daemon_before_its_state_has_come(page):
+    page.route_web_socket("**/live", lambda unanswered: None)
+    page.reload()
+    assert page.evaluate("[...document.querySelectorAll('.live')].every((part) => part.inert)")
 
 
 def test_a_whole_examination(page, patient):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from benchmarks.console_tab import running_console
 from benchmarks.mjpeg_camera import MjpegCamera
-from tests.browsing import LONG, MARKUP, show
+from tests.browsing import LONG, MARKUP, show, visit
 from tests.running import Daemon, eventually
 from tracker import Client, GazedError, read_recording
 from tracker.core.targets import Target
@@ -20,7 +20,7 @@ def test_a_pen_is_cued_by_place_and_a_subject_who_ignores_it_is_refused(page, st
     daemon = start("--source=sim+ignores=targets", "--eye=right", "--fps=30")
     with running_console(daemon.port) as address, Client(daemon.port) as client:
         client.request("screen.set", width_mm=530, height_mm=300, distance_mm=570)
-        page.goto(address + "/#calibrate")
+        visit(page, address + "/#calibrate")
         page.check("#cued")
         page.select_option("[name=points]", "5")
         page.click("#calibration .main")
@@ -46,7 +46,7 @@ def test_a_camera_that_tears_frames_and_is_then_lost(page, start, film):
         daemon = start("--source", camera.url)
         with running_console(daemon.port) as address, Client(daemon.port) as client:
             client.request("screen.set", width_mm=530, height_mm=300, distance_mm=570)
-            page.goto(address + "/#calibrate")
+            visit(page, address + "/#calibrate")
             expect(page.locator("#alarm")).to_contain_text("torn frames")
             page.fill("[name=width_mm]", "900")
             expect(page.locator("#screen-note")).to_contain_text("Press Set")
@@ -67,7 +67,7 @@ def test_a_camera_that_tears_frames_and_is_then_lost(page, start, film):
 def test_a_recording_that_fails_is_an_alarm_and_is_flagged_in_review_and_export(page, start, video):
     daemon = start("--source", video, "--loop", "--fps=30")
     with running_console(daemon.port) as address, Client(daemon.port) as client:
-        page.goto(address + "/#examine")
+        visit(page, address + "/#examine")
         page.fill("[name=title]", "cut")
         page.check("[name=video]")
         page.click("#record .main")
@@ -103,7 +103,7 @@ def test_a_recording_that_fails_is_an_alarm_and_is_flagged_in_review_and_export(
 def test_a_surface_is_drawn_on_the_scene(page, start):
     daemon = start("--source=sim", "--scene=sim", "--eye=right", "--fps=20")
     with running_console(daemon.port) as address, Client(daemon.port) as client:
-        page.goto(address + "/#scene")
+        visit(page, address + "/#scene")
         expect(page.locator("#world")).to_have_attribute("width", "1280")
         box = page.locator("#world").bounding_box()
         for x, y in ((0.3, 0.7), (0.7, 0.7), (0.7, 0.3), (0.3, 0.3)):
@@ -117,7 +117,7 @@ def test_a_surface_is_drawn_on_the_scene(page, start):
 def test_the_page_recovers_from_a_lost_daemon_and_a_lost_console(page, start, video):
     first = start("--source", video, "--loop")
     with running_console(first.port) as address:
-        page.goto(address)
+        visit(page, address)
         expect(page.locator("#pulse")).to_contain_text("fps")
         show(page, "examine")
         page.click("#record .main")
