@@ -112,6 +112,9 @@ def test_gazepoint_keeps_one_clock_through_its_pictures(tmp_path):
     header = "MEDIA_NAME,TIME(2022/09/19 13:34:49.156),TIMETICK(f=10000000),"
     header += "BPOGX,BPOGY,BPOGV,LPMM,LPMMV,RPMM,RPMMV,"
     (path := tmp_path / "all_gaze.csv").write_text("\n".join([header, *rows]))
+    for screen in ("530x300@600", (530, 300), (530, 300, 0.6), (530, 300, math.nan)):
+        with pytest.raises(InputError, match="distance in mm"):
+            read_traces(path, screen=screen)
     traces = read_traces(path, screen=SCREEN)
     eye = traces.eyes[2]
     assert (eye.times_s[-1], eye.valid.sum(), eye.pupil_mm[0]) == (

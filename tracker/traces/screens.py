@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from firmware_config.screen import SIZES_MM
 from tracker.core.arrays import Floats
 from tracker.core.errors import InputError
 from tracker.traces.options import ORIGINS, Reading
@@ -18,6 +19,8 @@ def degrees_on_screen(name: str, places: Floats, how: Reading) -> Floats:
         raise InputError(
             f"{name} holds places on a screen; for degrees, give {' and '.join(lacking)}"
         )
+    if len(how.screen) != 3 or not all(SIZES_MM[0] <= mm <= SIZES_MM[1] for mm in how.screen):
+        raise InputError("a screen is its width, height and distance in mm, as in (530, 300, 600)")
     (*size_mm, distance_mm), (*zero, upwards) = how.screen, ORIGINS[how.origin]
     whole = {"px": how.resolution, "mm": size_mm}.get(how.units or "", (1.0, 1.0))
     axes = places.shape[1]
