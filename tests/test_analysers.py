@@ -239,3 +239,12 @@ def test_a_live_examination_keeps_a_recording_that_gives_the_same_result(start, 
     (stored,) = findings("palsy", live["recording"])
     assert (live["finding"], live["abduction"]) == ("right", stored["abduction"])
     assert live["left_camera_late_ms"]["value"] == pytest.approx(30, abs=4)
+
+
+def test_a_slow_sweep_alone_cannot_clear_an_eye_and_says_why():
+    times_s = np.arange(1000) / 100
+    sweep = np.column_stack([20 * np.sin(0.6 * np.pi * times_s), 0 * times_s])
+    noise = np.random.default_rng(0).normal(0, 0.05, (2, *sweep.shape))
+    result = analysed(Traces("", {eye: EyeTrace.of(times_s, sweep + noise[eye]) for eye in (0, 1)}))
+    assert result.finding == "inconclusive"
+    assert "no saccade" in result.reason

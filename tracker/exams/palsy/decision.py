@@ -245,6 +245,10 @@ def of_both_eyes(measures: BothEyes, norms: Norms = Norms()) -> Verdict:
     moderate = [c.severity >= MODERATE and any(c.lags_s) and c.ruled_out for c in every]
     if misfits[moderate].min() - healthy > RULES_OUT and healthy - misfits.min() < BORDERLINE:
         return Verdict(NONE, every[0].reason)
+    if not measures.lags:
+        return Verdict(
+            INCONCLUSIVE, f"there is no saccade to show whether an eye is slow; {REPEAT}"
+        )
     return TOO_FEW
 
 
