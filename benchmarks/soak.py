@@ -113,7 +113,7 @@ def soak(setup: Setup) -> None:
         daemon = psutil.Process(client.status()["pid"])
         processes = {
             "daemon": daemon,
-            "eye models": max(daemon.children(), key=lambda each: each.memory_info().rss),
+            "event finder": max(daemon.children(), key=lambda each: each.memory_info().rss),
             "recorder": psutil.Process(recorder.pid),
             "console": next(p for p in psutil.Process().children() if "console" in p.cmdline()),
         }
