@@ -2,6 +2,7 @@
 
 import collections
 import queue
+import subprocess
 import sys
 from pathlib import Path
 
@@ -73,6 +74,32 @@ def test_a_frames_work_stays_within_its_budget(film, monkeypatch):
     assert loop.counts.valid > 270
     each = {kind: work[kind] / len(film) for kind in BUDGET}
     assert all(0 < each[kind] <= most for kind, most in BUDGET.items()), each
+
+
+LATE_KERNELS = """
+import gc, itertools
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+from tracker import GazeTracker
+from tracker.gaze.estimator import warm_up
+from tracker.simulation.movements import poses
+from tracker.simulation.subject import eye_renderer
+
+def loaded():
+    return {(k, s) for k in gc.get_objects() if isinstance(k, Dispatcher) for s in k.signatures}
+
+frames = list(map(eye_renderer(0).render, itertools.islice(poses(0, 20), 120)))
+tracker = GazeTracker()
+warm_up()
+before = loaded()
+assert sum(gaze.valid for gaze in map(tracker.update, frames, np.arange(120) / 20)) > 80
+print(loaded() - before)
+"""
+
+
+def test_no_kernel_is_left_to_compile_while_frames_wait():
+    run = subprocess.run([sys.executable, "-c", LATE_KERNELS], capture_output=True, text=True)
+    assert run.stdout == "set()\n", run.stderr
 
 
 class Clock:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from calibration.lights import traced
 from calibration.model import EyeModel
 from calibration.modeller import Modeller, Sample
 from calibration.observations import GLINTS, Intrinsics, Scale
@@ -189,3 +190,7 @@ def warm_up() -> None:
     for time_s in PATIENCE_S * np.arange(4.0):
         estimator.update(frame, pupil, float(time_s))
         estimator.improve()
+    if model := estimator.model:  # what only a longer run, or a calibration, comes to
+        ellipses = np.array([pupil.ellipse], float)
+        traced(model.eyeball, ellipses, np.zeros((1, GLINTS, 2)))
+        model.degrees(ellipses)
