@@ -30,7 +30,6 @@ from tracker.tools.latency.report import summarise
 TURNED_LENS = Lens.of((1056, 792), (329.873, 332.946), (528, 396))  # from that set's test_info.yaml
 TURNED_MM = 65.0
 SCORED_S = 34  # two laps of the subject's leaning
-SUBJECTS = ("sim:seed=1", "sim:seed=2", "sim:seed=3")
 
 
 def turned_deg(corners: Floats) -> float:
@@ -85,14 +84,13 @@ def markers(setup: Setup) -> None:
 
 
 def free_head(_: Setup) -> None:
-    def row(subject: str, marker_mm: float | None) -> list[object]:
-        with private_daemon([f"--source={subject}", "--scene=sim"]) as port, Client(port) as client:
+    def row(marker_mm: float | None) -> list[object]:
+        with private_daemon(["--source=sim", "--scene=sim"]) as port, Client(port) as client:
             scene_demo.calibrate(port, marker_mm=marker_mm)
             errors_deg, seen = scene_demo.score(port, SCORED_S)
             pupils = latency_cells(summarise(measure(client, 10)))[0]
         errors = f"{errors_deg.mean():.2f}", f"{np.percentile(errors_deg, 95):.2f}"
-        return [subject, "one marker" if marker_mm else "the page", *errors, f"{seen:.0%}", pupils]
+        return ["one marker" if marker_mm else "the page", *errors, f"{seen:.0%}", pupils]
 
-    cases = [*((subject, None) for subject in SUBJECTS), (SUBJECTS[0], LOOKED_AT_MM)]
-    header = ["", "calibrated on", "mean, °", "p95", "screen seen", "pupils: p50 / p99 / max, ms"]
-    print_table("Gaze on a screen", header, (row(*case) for case in cases))
+    header = ["calibrated on", "mean, °", "p95", "screen seen", "pupils: p50 / p99 / max, ms"]
+    print_table("Gaze on a screen", header, map(row, (None, LOOKED_AT_MM)))
