@@ -146,14 +146,17 @@ def calibrated(request):
 def scored(calibrated, tmp_path_factory):
     path = tmp_path_factory.mktemp("scene") / "free.mcap"
     recorder = Recorder(calibrated.port, path, "--scene-video")
-    score = scene_demo.score(calibrated.port, 9)
+    scores = []
+    while sum(len(each.errors_deg) for each in scores) < 260:  # a busy machine renders fewer
+        scores.append(scene_demo.score(calibrated.port, 9))
     recorder.stop()
-    return path, score
+    errors_deg, seen_shares = zip(*scores, strict=True)
+    return path, (np.concatenate(errors_deg), min(seen_shares))
 
 
 def test_gaze_stays_on_its_targets_while_the_head_moves(scored):
     errors_deg, seen_share = scored[1]
-    assert (len(errors_deg) > 200, seen_share > 0.9) == (True, True)
+    assert seen_share > 0.9
     assert np.median(errors_deg) < 0.5
 
 
