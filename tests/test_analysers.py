@@ -134,6 +134,7 @@ def test_one_eye_whose_quick_movements_are_hidden_is_not_called_slow():
     assert (result.finding, "while it was lost" in result.reason) == ("inconclusive", True)
 
 
+@pytest.mark.slow
 def test_real_traces_are_judged_rightly_or_not_at_all(data):
     healthy = real.healthy_traces(data)
     found = [analysed(traces).finding for traces in healthy]

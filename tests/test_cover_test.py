@@ -56,7 +56,7 @@ def test_a_weak_eye_that_does_not_reach_its_target_is_not_taken_to():
 
 
 @pytest.mark.parametrize(("condition", "finding", "size_pd"), BOTH)
-@pytest.mark.parametrize("fault", ["turn_deg", "glance_deg"])
+@pytest.mark.parametrize("fault", ["turn_deg", pytest.param("glance_deg", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("step_s", [9.6, pytest.param(2.4, marks=pytest.mark.slow)])
 def test_a_turn_or_a_glance_at_any_time_changes_nothing(condition, finding, size_pd, fault, step_s):
     for at_s in np.arange(0.3, SECONDS, step_s):
@@ -65,7 +65,7 @@ def test_a_turn_or_a_glance_at_any_time_changes_nothing(condition, finding, size
 
 
 @pytest.mark.parametrize(("condition", "finding", "size_pd"), BOTH)
-@pytest.mark.parametrize("eyes", [[0], [1], [0, 1]])
+@pytest.mark.parametrize("eyes", [[0], pytest.param([1], marks=pytest.mark.slow), [0, 1]])
 def test_a_slip_that_nothing_follows_never_gives_a_wrong_answer(condition, finding, size_pd, eyes):
     traces, times_s = true_traces(condition), np.arange(0.1, SECONDS, 2.4)
     results = [analysed(real.displaced(traces, eyes, np.array([5.5, 1]), s, 0.1)) for s in times_s]
@@ -95,6 +95,7 @@ def test_a_test_that_ends_with_the_second_cover_is_still_judged(condition, findi
     assert (result.finding, result.horizontal_pd) == (finding, pytest.approx(size_pd, abs=1))
 
 
+@pytest.mark.slow
 def test_from_pixels_with_a_slip_as_the_cover_changes_eyes():
     script = strabismus.script(FIELD._replace(by_hand=True))
     slip = Faults((1.0, 0.0, 0.0), at_s=18.6)

@@ -105,6 +105,7 @@ def test_real_eyes(data):
     assert (missed <= 9.05, wrong <= 2, closed <= 2) == (True,) * 3
 
 
+@pytest.mark.slow
 def test_learning_does_not_drift(data):
     clip, tracker = clips.load(data, "teyed"), PupilTracker()
     first, *_, last = (

@@ -69,6 +69,7 @@ def test_isophotes_find_a_dark_disc():
     assert found == pytest.approx((55, 44), abs=2)
 
 
+@pytest.mark.slow
 def test_bioid_is_found_and_a_mirror_shows_no_half_pixel_bias(data, face_models):
     errors, biases = [], []
     for photo in itertools.islice(photos(data / "faces" / "bioid"), 0, None, 5):
@@ -152,6 +153,7 @@ def test_a_hand_held_video_names_the_weak_eye_and_a_mirror_swaps_it(patient, tmp
     assert result_of("palsy", patient, "--mirrored")["finding"] == "right"
 
 
+@pytest.mark.slow
 def test_a_close_up_video_of_a_healthy_person_is_clear(people, tmp_path):
     path = write_film(tmp_path / "a.mp4", people[3], stepping(Condition())[:730], close_up=True)
     assert result_of("palsy", path)["finding"] == "none"
@@ -182,6 +184,7 @@ def test_rotation_tags_and_variable_frame_rates(patient, tmp_path):
     np.testing.assert_allclose(table[COLUMNS][:6], plain[COLUMNS].iloc[frames], atol=2)
 
 
+@pytest.mark.slow
 def test_shut_and_covered_eyes_are_gaps(data, face_models, tmp_path):
     table = table_of(data / "faces" / "videos" / "expressions.mp4", tmp_path)
     assert table[COLUMNS][30:130].isna().mean().min() > 0.9

@@ -124,7 +124,9 @@ def test_a_full_disk_is_reported_and_the_rest_is_readable(daemon, tmp_path):
     assert_unbroken(recording.pupils)
 
 
-@pytest.mark.parametrize("video", [False, True], ids=["samples", "with video"])
+@pytest.mark.parametrize(
+    "video", [pytest.param(False, marks=pytest.mark.slow), True], ids=["samples", "with video"]
+)
 def test_a_stalled_disk_loses_no_sample(start, tmp_path, monkeypatch, video):
     port, syncs, real_sync = start("--source", "sim").port, [], os.fsync
 
@@ -222,7 +224,9 @@ def test_markers_from_a_drifting_clock_are_each_stored_once_within_a_millisecond
     assert [m["timestamp"] + zero_s for m in stored] == pytest.approx(truths, abs=0.001)
 
 
-@pytest.mark.parametrize("camera", [False, True], ids=["raw", "jpeg"])
+@pytest.mark.parametrize(
+    "camera", [pytest.param(False, marks=pytest.mark.slow), True], ids=["raw", "jpeg"]
+)
 def test_tracking_the_video_again_gives_the_live_samples(start, film, video, tmp_path, camera):
     jpegs = [cv2.imencode(".jpg", frame)[1].tobytes() for frame, _ in film[120:240:2]]
     with MjpegCamera(jpegs, 50) as server:
