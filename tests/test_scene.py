@@ -1,5 +1,6 @@
 """A scene camera: its markers and lens, gaze on surfaces, and what is kept and exported."""
 
+import collections
 import csv
 import itertools
 import json
@@ -24,10 +25,13 @@ from tracker.core.video_output import video_writer
 from tracker.events.both_eyes import head_at, in_the_world
 from tracker.events.classifier import classify
 from tracker.events.saccades import FIXATION
+from tracker.recording.reader import RecordingFile
+from tracker.recording.writer import RecordingWriter, create
 from tracker.scene.mapping import SurfaceMapper, outline_px
 from tracker.scene.markers import find_markers
 from tracker.scene.watcher import SceneWatcher, surfaces_of
 from tracker.simulation import anatomy, room
+from tracker.stream import topics
 from tracker.stream.scene_gaze import lens_of
 from tracker.tools import scene_demo
 
@@ -244,6 +248,23 @@ def test_surfaces_export_as_pupil_players_do(scored, data, tmp_path):
     assert 7 < float(dwell["dwell_s"]) <= float(dwell["visible_s"]) + 0.2
     assert cv2.VideoCapture(str(tmp_path / "world.mp4")).read()[1].shape == (720, 1280, 3)
     assert cv2.imread(str(tmp_path / "heatmap_screen.png")).std() > 20
+
+
+def test_dropped_scene_frames_never_leave_more_dwell_than_view(scored, tmp_path):
+    counts = collections.Counter()
+
+    def thinned(topic):
+        counts[topic] += 1
+        return topic != topics.SIGHTING or counts[topic] % 12 > 2
+
+    writer = RecordingWriter(create(path := tmp_path / "thinned.mcap"))
+    for topic, payload, time_ns in RecordingFile(scored[0]).payloads():
+        if thinned(topic):
+            writer.write(topic, payload, time_ns)
+    writer.finish()
+    assert gazed("export", path, "--format=surfaces", f"--out={tmp_path}").returncode == 0
+    (dwell,) = rows_of(tmp_path / "surface_dwell.csv")
+    assert 0 < float(dwell["dwell_s"]) <= float(dwell["visible_s"]) + 0.2
 
 
 def test_a_pupil_core_folders_world_video_is_processed(data, tmp_path):

@@ -21,6 +21,7 @@ from tracker.exports.surface_pictures import draw_heat_map, write_gaze_video
 from tracker.exports.surface_samples import Remapping, SceneFrame
 from tracker.recording.pieces import pieces_of
 from tracker.scene.mapping import TRANSFORMS
+from tracker.scene.watcher import LONGEST_STEP_S
 from tracker.stream.messages import Message
 
 WORLD = ["world_timestamp", "world_index"]
@@ -46,12 +47,13 @@ LONGEST_STEP = 2.5  # periods, for which a sample may count
 Table = Callable[[str, list[str]], Any]  # begins a file, and gives its writer
 
 
-def _lasting_s(times_s: Floats) -> Floats:
-    """Each sample's time. A gap counts for nothing."""
+def _lasting_s(times_s: Floats, bridged_s: float = 0.0) -> Floats:
+    """Each sample's time. A gap counts for nothing, unless it is short enough to be bridged."""
     if len(steps_s := np.diff(times_s)) == 0:
         return np.zeros(len(times_s))
-    usual_s = np.median(steps_s)
-    return np.append(np.where(steps_s > LONGEST_STEP * usual_s, usual_s, steps_s), usual_s)
+    usual_s = float(np.median(steps_s))
+    gaps = steps_s > max(LONGEST_STEP * usual_s, bridged_s)
+    return np.append(np.where(gaps, usual_s, steps_s), usual_s)
 
 
 class _SurfaceTables:
@@ -130,7 +132,8 @@ def _summaries(
         shares.writerow([name, len(looks)])
         visits = (np.diff(looks[:, 0], prepend=-np.inf) > LONGEST_BREAK_S).sum()
         first_s = round(looks[0, 0] - start_s, 3) if len(looks) else None
-        visible_s = _lasting_s(world[:, 0])[visible].sum()
+        # Gaze is mapped across dropped frames, so the surface counts as seen in them.
+        visible_s = _lasting_s(world[:, 0], LONGEST_STEP_S)[visible].sum()
         dwells.writerow([name, round(looks[:, 3].sum(), 3), visits, first_s, round(visible_s, 3)])
     events.writerows(sorted(changes))
 
