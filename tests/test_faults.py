@@ -216,9 +216,10 @@ def test_oversized_files_are_refused_within_a_memory_cap(tmp_path):
         assert_refused(gazed(*arguments, preexec_fn=capped, timeout=30), cause)
 
 
-def test_a_killed_modelling_process_is_replaced_while_the_samples_flow(start):
+def test_a_killed_event_finder_is_replaced_while_the_samples_flow(start):
     daemon = start("--source", "sim", "--fps", 50)
     with Client(daemon.port) as client:
+        next(client.messages("fixations", "saccades", silence_s=60))  # so the finder has started
         gaze = client.gaze(0, silence_s=60)
         next(gaze)
         youngest = max(
