@@ -1,10 +1,13 @@
 """The real command, in real processes."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
 import time
+
+import psutil
 
 GAZED = [sys.executable, "-m", "tracker"]
 
@@ -60,6 +63,12 @@ class Daemon:
         ready = self.process.stdout.readline()
         assert ready, self.process.stderr.read()
         self.port = json.loads(ready)["port"]
+
+    def event_finder(self, client):
+        """Its process, once that has started."""
+        next(client.messages("fixations", "saccades", silence_s=60))
+        children = psutil.Process(self.process.pid).children()
+        return next(child for child in children if child.nice() == os.nice(0) + 10)
 
     def finish(self):
         """Its last status, once it has ended cleanly."""

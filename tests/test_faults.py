@@ -219,13 +219,10 @@ def test_oversized_files_are_refused_within_a_memory_cap(tmp_path):
 def test_a_killed_event_finder_is_replaced_while_the_samples_flow(start):
     daemon = start("--source", "sim", "--fps", 50)
     with Client(daemon.port) as client:
-        next(client.messages("fixations", "saccades", silence_s=60))  # so the finder has started
+        finder = daemon.event_finder(client)
         gaze = client.gaze(0, silence_s=60)
         next(gaze)
-        youngest = max(
-            psutil.Process(daemon.process.pid).children(), key=psutil.Process.create_time
-        )
-        youngest.kill()
+        finder.kill()
         assert not any(sample.missed for sample in itertools.islice(gaze, 150))
         assert next(client.messages("saccades", silence_s=60))["amplitude_deg"] > 0
 

@@ -3,7 +3,6 @@
 import itertools
 import json
 import math
-import os
 import subprocess
 import sys
 import time
@@ -11,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas
-import psutil
 import pytest
 
 import tracker
@@ -174,9 +172,7 @@ def test_the_scale_is_frozen_on_request_by_pupils_word_and_by_an_examination(sta
 def test_gaze_and_requests_wait_for_no_child(start, video):
     daemon = start("--source", video, "--loop")
     with Client(daemon.port) as client:
-        next(client.messages("fixations", "saccades"))
-        children = psutil.Process(daemon.process.pid).children()
-        finder = next(child for child in children if child.nice() == os.nice(0) + 10)
+        finder = daemon.event_finder(client)
         finder.suspend()
         client.request("subject.set", id="next")
         assert sum(sample.valid for sample in itertools.islice(client.gaze(), 300)) > 150

@@ -1,6 +1,5 @@
 """A scene camera: its markers and lens, gaze on surfaces, and what is kept and exported."""
 
-import collections
 import csv
 import itertools
 import json
@@ -19,6 +18,7 @@ from calibration.surfaces import Pose
 from firmware_config.rig_file import PROFILES, load_rig
 from firmware_config.scene import Scene
 from tests.running import Daemon, Recorder, assert_refused, gazed
+from tests.test_nothing_lost import rewritten
 from tracker import Client, GazedError, read_recording
 from tracker.core.frames import Frame
 from tracker.core.video_output import video_writer
@@ -26,7 +26,6 @@ from tracker.events.both_eyes import head_at, in_the_world
 from tracker.events.classifier import classify
 from tracker.events.saccades import FIXATION
 from tracker.recording.reader import RecordingFile
-from tracker.recording.writer import RecordingWriter, create
 from tracker.scene.mapping import SurfaceMapper, outline_px
 from tracker.scene.markers import find_markers
 from tracker.scene.watcher import SceneWatcher, surfaces_of
@@ -160,7 +159,7 @@ def scored(calibrated, tmp_path_factory):
 
 def test_gaze_stays_on_its_targets_while_the_head_moves(scored):
     errors_deg, seen_share = scored[1]
-    assert seen_share > 0.9
+    assert (len(errors_deg) > 200, seen_share > 0.9) == (True, True)
     assert np.median(errors_deg) < 0.5
 
 
@@ -251,17 +250,10 @@ def test_surfaces_export_as_pupil_players_do(scored, data, tmp_path):
 
 
 def test_dropped_scene_frames_never_leave_more_dwell_than_view(scored, tmp_path):
-    counts = collections.Counter()
-
-    def thinned(topic):
-        counts[topic] += 1
-        return topic != topics.SIGHTING or counts[topic] % 12 > 2
-
-    writer = RecordingWriter(create(path := tmp_path / "thinned.mcap"))
-    for topic, payload, time_ns in RecordingFile(scored[0]).payloads():
-        if thinned(topic):
-            writer.write(topic, payload, time_ns)
-    writer.finish()
+    sightings = itertools.count(1)
+    entries = RecordingFile(scored[0])
+    kept = (each for each in entries if each.topic != topics.SIGHTING or next(sightings) % 12 > 2)
+    path = rewritten(tmp_path / "thinned.mcap", kept)
     assert gazed("export", path, "--format=surfaces", f"--out={tmp_path}").returncode == 0
     (dwell,) = rows_of(tmp_path / "surface_dwell.csv")
     assert 0 < float(dwell["dwell_s"]) <= float(dwell["visible_s"]) + 0.2
