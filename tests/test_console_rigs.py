@@ -1,5 +1,10 @@
 """The console in a real browser, on other rigs, and when a rig or a subject fails."""
 
+import contextlib
+import os
+import signal
+import subprocess
+import time
 from urllib.parse import urlsplit
 
 import cv2
@@ -10,7 +15,7 @@ from playwright.sync_api import expect
 from benchmarks.console_tab import running_console
 from benchmarks.mjpeg_camera import MjpegCamera
 from tests.browsing import LONG, MARKUP, show, visit
-from tests.running import Daemon, eventually
+from tests.running import GAZED, Daemon, eventually
 from tracker import Client, GazedError, read_recording
 from tracker.core.targets import Target
 from tracker.procedures.displays import cue_for
@@ -37,6 +42,20 @@ def test_a_pen_is_cued_by_place_and_a_subject_who_ignores_it_is_refused(page, st
         assert next(each for each in targets if each.get("name"))["name"] == "pen centre"
         page.click("#cancel")
     assert cue_for(Target(-11.2, 7.8, 570, name="check 2")) == "check 2: 11° left, 8° up"
+
+
+def test_the_console_stops_whichever_thread_gets_the_signal(start, video):
+    daemon = start("--source", video, "--loop", "--fps=30")
+    command = [*GAZED, "console", "--no-browser", "--http-port=0"]
+    with psutil.Popen([*command, f"--port={daemon.port}"], stdout=subprocess.PIPE) as console:
+        try:
+            console.stdout.readline()
+            time.sleep(1)
+            os.kill(next(t.id for t in console.threads() if t.id != console.pid), signal.SIGTERM)
+            assert console.wait(20) == 0
+        finally:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                console.kill()
 
 
 def test_a_camera_that_tears_frames_and_is_then_lost(page, start, film):

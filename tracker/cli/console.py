@@ -38,7 +38,7 @@ def _serve(port: int, http_port: int, browser: bool) -> None:
             if browser:
                 open_in_browser(address)
             while True:
-                time.sleep(3600)
+                time.sleep(0.2)  # a signal that another thread takes does not end a sleep
 
 
 @click.command()
