@@ -208,7 +208,8 @@ def test_r_says_when_it_cannot_record(start, video):
 
 def test_markers_from_a_drifting_clock_are_each_stored_once_within_a_millisecond(daemon, tmp_path):
     def drifting(host_s):
-        return 1.005 * host_s - 77
+        # It drifts from mark to mark, so that a stall of this process within one adds no error.
+        return host_s + 0.005 * truths[-1] - 77
 
     running, truths = Recorder(daemon.port, tmp_path / "a.mcap"), []
     with Client(daemon.port, clock=lambda: drifting(time.perf_counter())) as client:
