@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import time
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import cv2
@@ -44,6 +45,11 @@ def test_a_pen_is_cued_by_place_and_a_subject_who_ignores_it_is_refused(page, st
     assert cue_for(Target(-11.2, 7.8, 570, name="check 2")) == "check 2: 11° left, 8° up"
 
 
+def takes_signals(thread_id):
+    """ZeroMQ's threads block them all."""
+    return f"SigBlk:\t{0:016}" in Path(f"/proc/{thread_id}/status").read_text()
+
+
 def test_the_console_stops_whichever_thread_gets_the_signal(start, video):
     daemon = start("--source", video, "--loop", "--fps=30")
     command = [*GAZED, "console", "--no-browser", "--http-port=0"]
@@ -51,7 +57,7 @@ def test_the_console_stops_whichever_thread_gets_the_signal(start, video):
         try:
             console.stdout.readline()
             time.sleep(1)
-            os.kill(next(t.id for t in console.threads() if t.id != console.pid), signal.SIGTERM)
+            os.kill(max(filter(takes_signals, (t.id for t in console.threads()))), signal.SIGTERM)
             assert console.wait(20) == 0
         finally:
             with contextlib.suppress(psutil.NoSuchProcess):
